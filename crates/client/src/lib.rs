@@ -1,0 +1,1 @@
+//! Run jobs on a brine master and listen to its events.

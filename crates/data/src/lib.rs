@@ -1,0 +1,25 @@
+//! Values, key paths, merging, YAML, JSON and located errors. Nothing here does I/O.
+
+extern crate self as brine_data;
+
+pub mod args;
+pub mod digest;
+mod error;
+pub mod glob;
+pub mod json;
+mod map;
+pub mod merge;
+pub mod msgpack;
+pub mod path;
+pub mod python;
+pub mod regex;
+mod serde_value;
+pub mod text;
+mod value;
+pub mod yaml;
+
+pub use args::{Args, FromValue};
+pub use brine_macros::Arguments;
+pub use error::{Context, Error, ErrorKind, Location, Result};
+pub use map::Map;
+pub use value::Value;

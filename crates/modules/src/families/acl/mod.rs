@@ -1,0 +1,5 @@
+//! `acl`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

@@ -1,0 +1,5 @@
+//! `alias`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

@@ -1,0 +1,5 @@
+//! `alternatives`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

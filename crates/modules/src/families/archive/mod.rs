@@ -1,0 +1,5 @@
+//! `archive`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

@@ -1,0 +1,5 @@
+//! `cache`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

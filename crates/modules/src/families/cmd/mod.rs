@@ -1,0 +1,5 @@
+//! `cmd`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

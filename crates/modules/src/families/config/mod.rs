@@ -1,0 +1,5 @@
+//! `config`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

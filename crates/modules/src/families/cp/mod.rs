@@ -1,0 +1,5 @@
+//! `cp`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

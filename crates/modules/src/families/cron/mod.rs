@@ -1,0 +1,5 @@
+//! `cron`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

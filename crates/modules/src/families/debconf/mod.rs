@@ -1,0 +1,5 @@
+//! `debconf`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

@@ -1,0 +1,5 @@
+//! `defaults`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

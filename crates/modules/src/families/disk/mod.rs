@@ -1,0 +1,5 @@
+//! `disk`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

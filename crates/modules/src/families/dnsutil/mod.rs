@@ -1,0 +1,5 @@
+//! `dnsutil`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

@@ -1,0 +1,5 @@
+//! `environ`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

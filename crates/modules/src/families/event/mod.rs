@@ -1,0 +1,5 @@
+//! `event`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

@@ -1,0 +1,5 @@
+//! `file`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

@@ -1,0 +1,5 @@
+//! `gem`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

@@ -1,0 +1,5 @@
+//! `git`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

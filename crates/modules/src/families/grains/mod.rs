@@ -1,0 +1,5 @@
+//! `grains`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

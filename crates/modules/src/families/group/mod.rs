@@ -1,0 +1,5 @@
+//! `group`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

@@ -1,0 +1,5 @@
+//! `hashutil`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

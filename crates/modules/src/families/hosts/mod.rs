@@ -1,0 +1,5 @@
+//! `hosts`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

@@ -1,0 +1,5 @@
+//! `http`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

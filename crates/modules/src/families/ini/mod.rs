@@ -1,0 +1,5 @@
+//! `ini`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

@@ -1,0 +1,5 @@
+//! `iptables`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

@@ -1,0 +1,5 @@
+//! `key`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

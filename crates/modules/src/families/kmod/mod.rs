@@ -1,0 +1,5 @@
+//! `kmod`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

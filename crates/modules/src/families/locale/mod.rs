@@ -1,0 +1,5 @@
+//! `locale`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

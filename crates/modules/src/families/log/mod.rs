@@ -1,0 +1,5 @@
+//! `log`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

@@ -1,0 +1,5 @@
+//! `matching`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

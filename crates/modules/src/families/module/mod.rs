@@ -1,0 +1,5 @@
+//! `module`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

@@ -1,0 +1,5 @@
+//! `mount`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

@@ -1,0 +1,5 @@
+//! `network`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

@@ -1,0 +1,5 @@
+//! `npm`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

@@ -1,0 +1,5 @@
+//! `pillar`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

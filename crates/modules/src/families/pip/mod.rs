@@ -1,0 +1,5 @@
+//! `pip`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

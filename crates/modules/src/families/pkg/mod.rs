@@ -1,0 +1,5 @@
+//! `pkg`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

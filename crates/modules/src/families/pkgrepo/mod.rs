@@ -1,0 +1,5 @@
+//! `pkgrepo`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

@@ -1,0 +1,5 @@
+//! `postgres`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

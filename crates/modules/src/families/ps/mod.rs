@@ -1,0 +1,5 @@
+//! `ps`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

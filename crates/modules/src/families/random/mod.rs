@@ -1,0 +1,5 @@
+//! `random`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

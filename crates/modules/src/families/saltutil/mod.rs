@@ -1,0 +1,5 @@
+//! `saltutil`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

@@ -1,0 +1,5 @@
+//! `service`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

@@ -1,0 +1,5 @@
+//! `slsutil`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

@@ -1,0 +1,5 @@
+//! `ssh`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

@@ -1,0 +1,5 @@
+//! `state`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

@@ -1,0 +1,5 @@
+//! `status`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

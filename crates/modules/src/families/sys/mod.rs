@@ -1,0 +1,5 @@
+//! `sys`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

@@ -1,0 +1,5 @@
+//! `sysctl`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

@@ -1,0 +1,5 @@
+//! `system`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

@@ -1,0 +1,5 @@
+//! `timezone`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

@@ -1,0 +1,5 @@
+//! `user`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

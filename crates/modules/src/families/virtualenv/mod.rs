@@ -1,0 +1,5 @@
+//! `virtualenv`
+
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

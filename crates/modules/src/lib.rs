@@ -1,0 +1,19 @@
+//! Grains, execution functions and states.
+
+mod access;
+mod declared;
+pub mod extensions;
+mod families;
+mod fleet;
+pub mod grains;
+mod job;
+mod plan;
+pub mod registry;
+mod sources;
+
+pub use access::{Reader, Writer};
+use brine_macros::{function, state};
+pub use declared::{Declared, Effect, Function, Module, StateFunction};
+pub use fleet::Fleet;
+pub use job::{Caller, Job, JobInfo, Purpose, RenderRequest, Scope};
+pub use plan::{Change, Plan};

@@ -1,0 +1,1 @@
+//! Pillar top files, includes, merging and sealing.

@@ -1,0 +1,100 @@
+//! Jinja and renderer pipes. A render reaches the world through [`World`] alone.
+
+mod salt_filters;
+
+use std::sync::Arc;
+
+use brine_data::yaml::Outline;
+use brine_data::{Args, Map, Result, Value};
+use serde::{Deserialize, Serialize};
+
+/// Everything outside a template. Whoever implements it sees all that a render depends on.
+pub trait World: Send + Sync {
+    /// A file to import or include, by its normalised path in the tree of the render.
+    fn template(&self, path: &str) -> Result<Option<Vec<u8>>>;
+
+    /// One top-level entry of `grains`, `pillar` or `opts`. Prefer it to [`World::table`]: grains are gathered,
+    /// and renders invalidated, by what is read.
+    fn entry(&self, table: Table, key: &str) -> Result<Option<Value>>;
+    fn table(&self, table: Table) -> Result<Map>;
+
+    /// Whether `salt[name]` exists.
+    fn has_function(&self, name: &str) -> bool;
+    /// `salt[name](..)`. A name that does not exist is an error that says so.
+    fn call(&self, name: &str, args: Args) -> Result<Value>;
+
+    /// The plain text of one armoured PGP message.
+    fn decrypt(&self, message: &str) -> Result<String>;
+    /// Runs a `#!py` file and returns what its `run()` does.
+    fn run_python(&self, path: &str, source: &str, variables: &Map) -> Result<Value>;
+
+    /// Says that the result depends on something that cannot be tracked, such as the time or chance.
+    fn untracked(&self, cause: &str);
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Table {
+    Grains,
+    Pillar,
+    Options,
+}
+
+/// One file to render.
+#[derive(Clone, Copy)]
+pub struct Template<'a> {
+    /// Its path in the tree, or another name for messages.
+    pub path: &'a str,
+    pub source: &'a [u8],
+    /// Beside `salt`, `grains`, `pillar` and `opts`.
+    pub variables: &'a Map,
+    /// The pipe to use unless the first line names one, such as `jinja|yaml`.
+    pub default_pipe: &'a str,
+    /// `jinja_env` or `jinja_sls_env`.
+    pub jinja_options: &'a Map,
+    pub allow_undefined: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Rendered {
+    pub value: Value,
+    /// Lines of the source file, not of the text that Jinja made from it.
+    pub outline: Outline,
+}
+
+/// Runs the renderer pipe that the first line names, or the default one.
+pub fn render(_world: &Arc<dyn World>, _template: Template<'_>) -> Result<Rendered> {
+    todo!()
+}
+
+/// Runs Jinja alone, as for a managed file, whose first line may be a script's shebang.
+pub fn jinja(_world: &Arc<dyn World>, _template: Template<'_>) -> Result<String> {
+    todo!()
+}
+
+/// `sls`, `slspath`, `tpldir`, `tplfile` and their kin, for the file at `path`, reached under the name `sls`.
+pub fn sls_variables(_sls: &str, _path: &str) -> Map {
+    todo!()
+}
+
+/// Finds what is wrong with a template without running it: syntax, and unknown renderers, filters, tests and
+/// literally named `salt[..]` functions, also in branches that would not be taken.
+pub fn lint(_template: Template<'_>, _has_function: &dyn Fn(&str) -> bool) -> Vec<brine_data::Error> {
+    todo!()
+}
+
+/// Whether a pillar file may be shown to a minion that it is assigned to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Disclosure {
+    /// It only prints grains, branches on platform grains and loops over literals. `source` renders to the same
+    /// value as the file, line for line, with Jinja and YAML comments blanked.
+    Open {
+        source: String,
+    },
+    Sealed {
+        reason: String,
+    },
+}
+
+pub fn disclosure(_template: Template<'_>) -> Disclosure {
+    todo!()
+}

@@ -1,0 +1,42 @@
+//! What became of one state.
+
+use brine_data::Map;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Succeeded,
+    Failed,
+    /// A dry run found work to do: Salt's `result: None`.
+    WouldChange,
+}
+
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    pub verdict: Verdict,
+    pub comment: String,
+    pub changes: Map,
+    /// Further keys of the state's return, such as `warnings` or `skip_watch`.
+    pub extra: Map,
+}
+
+impl Outcome {
+    pub fn new(verdict: Verdict, comment: impl Into<String>, changes: Map) -> Outcome {
+        Outcome { verdict, comment: comment.into(), changes, extra: Map::new() }
+    }
+
+    pub fn unchanged(comment: impl Into<String>) -> Outcome {
+        Outcome::changed(comment, Map::new())
+    }
+
+    pub fn changed(comment: impl Into<String>, changes: Map) -> Outcome {
+        Outcome::new(Verdict::Succeeded, comment, changes)
+    }
+
+    pub fn failed(comment: impl ToString) -> Outcome {
+        Outcome::new(Verdict::Failed, comment.to_string(), Map::new())
+    }
+
+    pub fn with_changes(self, changes: Map) -> Outcome {
+        Outcome { changes, ..self }
+    }
+}

@@ -1,0 +1,1 @@
+//! What the host is: hardware, operating system, network.

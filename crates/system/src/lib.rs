@@ -1,0 +1,14 @@
+//! The host: files, processes, packages, services and accounts. Code for particular systems lives only here.
+//!
+//! Whatever changes the managed host takes a [`Permit`], which planning code is never given.
+
+pub mod accounts;
+pub mod facts;
+pub mod fs;
+mod host;
+pub mod packages;
+pub mod private;
+pub mod process;
+pub mod services;
+
+pub use host::{Foreseen, Host, Permit};

@@ -1,0 +1,1 @@
+//! Messages, ZMTP framing, TLS and delivery.
