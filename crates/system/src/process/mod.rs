@@ -1,31 +1,62 @@
 //! Running programs. Arguments are always a vector, never a line for a shell to split.
+//!
+//! A program stays in the session of the process that started it, so that whoever ends a job can find it.
+
+mod collect;
+mod identity;
+mod launch;
+mod script;
+mod tree;
 
 use std::ffi::{OsStr, OsString};
-use std::path::PathBuf;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use brine_data::Result;
+use brine_data::{Result, bail};
+use nix::sys::stat::{Mode, umask};
+
+pub use identity::{home_of, login_environment};
+pub use script::Script;
 
 use crate::Permit;
+
+/// Searched after `PATH`, which under cron or an init script may lack them.
+const STANDARD_DIRS: [&str; 6] = ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"];
 
 #[derive(Clone, Debug, Default)]
 pub struct Command {
     pub program: OsString,
     pub args: Vec<OsString>,
+    /// Laid over this process's environment. Later entries win.
     pub env: Vec<(OsString, OsString)>,
+    /// Starts from an empty environment.
+    pub clean_env: bool,
+    /// Leaves the locale as it is. By default it is C, so that output can be parsed.
+    pub keep_locale: bool,
     pub cwd: Option<PathBuf>,
+    /// Without it the program reads from `/dev/null`.
     pub stdin: Option<Vec<u8>>,
+    /// Sends standard error into standard output.
+    pub merge_stderr: bool,
+    /// The program gets this user's ids, groups, `HOME`, `USER` and `LOGNAME`.
     pub user: Option<String>,
+    /// The primary group, if it is not to be the user's own.
+    pub group: Option<String>,
+    pub umask: Option<u32>,
+    /// When it has passed, the program and all that it started are killed.
     pub timeout: Option<Duration>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Output {
+    pub program: String,
     pub pid: u32,
     /// The exit status, or minus the signal that ended the program.
     pub code: i32,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
+    pub timed_out: bool,
 }
 
 impl Command {
@@ -42,8 +73,24 @@ impl Command {
         self
     }
 
-    pub fn env(mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Command {
-        self.env.push((name.as_ref().to_owned(), value.as_ref().to_owned()));
+    pub fn arg_if(self, wanted: bool, arg: impl AsRef<OsStr>) -> Command {
+        self.args(wanted.then_some(arg))
+    }
+
+    /// Adds `flag` and `value` as two arguments, if there is a value.
+    pub fn option(self, flag: &str, value: Option<impl AsRef<OsStr>>) -> Command {
+        match value {
+            Some(value) => self.arg(flag).arg(value),
+            None => self,
+        }
+    }
+
+    pub fn env(self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Command {
+        self.envs([(name, value)])
+    }
+
+    pub fn envs(mut self, pairs: impl IntoIterator<Item = (impl AsRef<OsStr>, impl AsRef<OsStr>)>) -> Command {
+        self.env.extend(pairs.into_iter().map(|(name, value)| (name.as_ref().to_owned(), value.as_ref().to_owned())));
         self
     }
 
@@ -51,9 +98,21 @@ impl Command {
         Command { stdin: Some(input.into()), ..self }
     }
 
+    pub fn cwd(self, folder: impl Into<PathBuf>) -> Command {
+        Command { cwd: Some(folder.into()), ..self }
+    }
+
+    pub fn user(self, user: Option<String>) -> Command {
+        Command { user, ..self }
+    }
+
+    pub fn timeout(self, limit: Duration) -> Command {
+        Command { timeout: Some(limit), ..self }
+    }
+
     /// Runs a program that only looks.
     pub fn query(&self) -> Result<Output> {
-        todo!()
+        collect::output(self, launch::piped(self)?)
     }
 
     /// Runs a program that may change the host.
@@ -62,21 +121,75 @@ impl Command {
         permit.host().forget_observations();
         output
     }
+
+    /// Starts a program and returns its process id without waiting. Its output is discarded.
+    pub fn start(&self, permit: &Permit) -> Result<u32> {
+        permit.host().forget_observations();
+        launch::background(self)
+    }
+
+    fn name(&self) -> String {
+        self.program.to_string_lossy().into_owned()
+    }
 }
 
 impl Output {
     /// Standard output as text if the program succeeded, otherwise an error with its name, status and complaint.
     pub fn success(self) -> Result<String> {
-        todo!()
+        let ending = match self.code {
+            _ if self.timed_out => "ran out of time and was killed".to_owned(),
+            0 => return Ok(self.text()),
+            signal if signal < 0 => format!("was ended by signal {}", -signal),
+            status => format!("failed with status {status}"),
+        };
+        match self.complaint().as_str() {
+            "" => bail!("{} {ending}", self.program),
+            complaint => bail!("{} {ending}: {complaint}", self.program),
+        }
+    }
+
+    pub fn succeeded(&self) -> bool {
+        self.code == 0 && !self.timed_out
+    }
+
+    /// Standard output, with whatever is not UTF-8 replaced.
+    pub fn text(&self) -> String {
+        String::from_utf8_lossy(&self.stdout).into_owned()
+    }
+
+    /// Standard error, or standard output if there was none.
+    pub fn complaint(&self) -> String {
+        let stream = if self.stderr.trim_ascii().is_empty() { &self.stdout } else { &self.stderr };
+        String::from_utf8_lossy(stream.trim_ascii()).into_owned()
     }
 }
 
 /// Where `program` is on the search path.
-pub fn which(_program: &str) -> Option<PathBuf> {
-    todo!()
+pub fn which(program: &str) -> Option<PathBuf> {
+    if program.contains('/') {
+        return is_executable(Path::new(program)).then(|| program.into());
+    }
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let folders = std::env::split_paths(&path).filter(|folder| folder.is_absolute());
+    folders.chain(STANDARD_DIRS.map(PathBuf::from)).map(|folder| folder.join(program)).find(|file| is_executable(file))
+}
+
+pub fn is_executable(path: &Path) -> bool {
+    path.metadata().is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
+}
+
+/// `word`, unless a program would take it for an option. `what` says what it is, such as "package name".
+pub fn operand<'a>(what: &str, word: &'a str) -> Result<&'a str> {
+    if word.is_empty() || word.starts_with('-') || word.contains(char::is_control) {
+        bail!("{word:?} is not a valid {what}");
+    }
+    Ok(word)
 }
 
 /// Sets this process's umask and returns the one before.
-pub fn set_umask(_mask: u32) -> u32 {
-    todo!()
+pub fn set_umask(mask: u32) -> u32 {
+    umask(Mode::from_bits_truncate(mask)).bits()
 }
+
+#[cfg(test)]
+mod tests;
