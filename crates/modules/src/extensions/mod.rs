@@ -49,8 +49,21 @@ impl Extensions {
         None
     }
 
+    /// What the modules in `_grains` give.
+    pub(crate) fn grains(&self, _job: &Reader) -> Result<Map> {
+        Ok(Map::new())
+    }
+
     /// Brings the tree's extensions into use, as a highstate does before it renders.
     pub fn sync_all(&self, _job: &Reader) -> Result<()> {
         Ok(())
     }
+}
+
+pub(crate) fn salt_path(job: &Reader) -> std::path::PathBuf {
+    job.config().cache_dir().join("python/salt")
+}
+
+pub(crate) fn interpreter(_job: &Reader) -> Result<std::path::PathBuf> {
+    brine_system::process::which("python3").ok_or_else(|| Error::new("python3 is not installed"))
 }
