@@ -1,10 +1,25 @@
 //! Files on the managed host.
+//!
+//! Everything that writes, and [`open`], reaches its file through directory handles and refuses a symbolic link
+//! that another user could have planted. `place` has the rule.
 
-use std::path::Path;
+mod entries;
+mod look;
+mod place;
+mod replace;
+#[cfg(test)]
+mod tests;
+mod tree;
 
-use brine_data::Result;
-
-use crate::Permit;
+pub use entries::{
+    Node, create_dirs, hard_link, make_node, open_to_append, open_to_update, set_attributes, set_times, symlink,
+};
+pub use look::{
+    Access, Entry, Kind, Space, Status, expand_home, list, may, open, read_if_exists, read_link, resolve, space,
+    status, walk,
+};
+pub use replace::{Replacing, replace, replace_with};
+pub use tree::{copy_file, copy_tree, relocate, remove, remove_empty_dir, rename};
 
 /// Owner and mode for a file. What is `None` stays as it was, or for a new file is the process's default.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -14,22 +29,17 @@ pub struct Attributes {
     pub mode: Option<u32>,
 }
 
-/// The contents of `path`, or `None` if it does not exist.
-pub fn read_if_exists(_path: &Path) -> Result<Option<Vec<u8>>> {
-    todo!()
+/// What a path means when its last part is a symbolic link.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Links {
+    #[default]
+    Follow,
+    /// The link itself.
+    Keep,
 }
 
-/// Replaces `path` at one stroke. The new file has its final owner and mode from the first moment.
-pub fn replace(_permit: &Permit, _path: &Path, _contents: &[u8], _attributes: Attributes) -> Result<()> {
-    todo!()
-}
-
-/// Creates `path` and its missing parents, each with `attributes`.
-pub fn create_dirs(_permit: &Permit, _path: &Path, _attributes: Attributes) -> Result<()> {
-    todo!()
-}
-
-/// Removes a file, a link or a whole tree, and says whether there was one.
-pub fn remove(_permit: &Permit, _path: &Path) -> Result<bool> {
-    todo!()
+impl Links {
+    pub fn followed_if(follow: bool) -> Links {
+        if follow { Links::Follow } else { Links::Keep }
+    }
 }
