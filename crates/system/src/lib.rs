@@ -3,6 +3,7 @@
 //! Whatever changes the managed host takes a [`Permit`], which planning code is never given.
 
 pub mod accounts;
+pub mod daemon;
 pub mod facts;
 pub mod fs;
 mod host;

@@ -1,0 +1,124 @@
+//! Ed25519 keys and their files.
+
+use std::fmt;
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use brine_data::{Context, Result, error};
+use brine_system::private::{self, Durability};
+use ring::rand::SystemRandom;
+use ring::signature::{Ed25519KeyPair, KeyPair as _};
+
+/// What precedes the 32 bytes of an Ed25519 key in its DER `SubjectPublicKeyInfo`.
+const SPKI_PREFIX: [u8; 12] = [0x30, 0x2a, 0x30, 0x05, 0x06, 0x03, 0x2b, 0x65, 0x70, 0x03, 0x21, 0x00];
+
+/// Where brine's keys are. Salt's own lie directly in `pki_dir`, and are never touched.
+pub fn key_folder(pki_dir: &Path) -> PathBuf {
+    pki_dir.join("brine")
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PublicKey([u8; 32]);
+
+impl PublicKey {
+    pub fn from_der(der: &[u8]) -> Result<PublicKey> {
+        let raw = der.strip_prefix(&SPKI_PREFIX).and_then(|raw| raw.try_into().ok());
+        raw.map(PublicKey).ok_or_else(|| error!("not an Ed25519 public key"))
+    }
+
+    pub fn to_der(self) -> Vec<u8> {
+        [&SPKI_PREFIX[..], &self.0].concat()
+    }
+
+    pub fn to_pem(self) -> String {
+        armour("PUBLIC KEY", &self.to_der())
+    }
+
+    /// The SHA-256 hash of the DER form, as pairs of hex digits with colons between.
+    pub fn fingerprint(self) -> String {
+        let hash = ring::digest::digest(&ring::digest::SHA256, &self.to_der());
+        hash.as_ref().iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(":")
+    }
+
+    /// `None` if there is no such file.
+    pub fn read(path: &Path) -> Result<Option<PublicKey>> {
+        let key = read_armoured(path)?.map(|der| PublicKey::from_der(&der));
+        key.transpose().map_err(|error| error.within(path.display()))
+    }
+
+    pub fn write(self, path: &Path) -> Result<()> {
+        private::write(path, self.to_pem().as_bytes(), Durability::Synced)
+    }
+}
+
+#[derive(Clone)]
+pub struct KeyPair {
+    pkcs8: Vec<u8>,
+    public: PublicKey,
+}
+
+impl KeyPair {
+    pub fn generate() -> Result<KeyPair> {
+        let document = Ed25519KeyPair::generate_pkcs8(&SystemRandom::new()).context(|| "cannot make a key")?;
+        KeyPair::from_pkcs8(document.as_ref().to_vec())
+    }
+
+    fn from_pkcs8(pkcs8: Vec<u8>) -> Result<KeyPair> {
+        let pair = Ed25519KeyPair::from_pkcs8_maybe_unchecked(&pkcs8).context(|| "not an Ed25519 private key")?;
+        let public = PublicKey(pair.public_key().as_ref().try_into().context(|| "not an Ed25519 private key")?);
+        Ok(KeyPair { pkcs8, public })
+    }
+
+    /// Reads `<name>.pem` in `folder`, or makes it and `<name>.pub`. Of two processes that race, both get the same.
+    pub fn load_or_create(folder: &Path, name: &str) -> Result<KeyPair> {
+        let path = folder.join(format!("{name}.pem"));
+        if let Some(pair) = KeyPair::read(&path)? {
+            return Ok(pair);
+        }
+        let lock = private::open(&folder.join(".lock"))?;
+        lock.lock().context(|| format!("cannot lock {}", folder.display()))?;
+        if let Some(pair) = KeyPair::read(&path)? {
+            return Ok(pair);
+        }
+        let pair = KeyPair::generate()?;
+        pair.public.write(&folder.join(format!("{name}.pub")))?;
+        private::write(&path, armour("PRIVATE KEY", &pair.pkcs8).as_bytes(), Durability::Synced)?;
+        Ok(pair)
+    }
+
+    /// `None` if there is no such file.
+    pub fn read(path: &Path) -> Result<Option<KeyPair>> {
+        read_armoured(path)?.map(KeyPair::from_pkcs8).transpose().map_err(|error| error.within(path.display()))
+    }
+
+    pub fn public(&self) -> PublicKey {
+        self.public
+    }
+
+    /// The private key in PKCS #8.
+    pub fn secret(&self) -> &[u8] {
+        &self.pkcs8
+    }
+}
+
+impl fmt::Debug for KeyPair {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("KeyPair").field("public", &self.public).finish_non_exhaustive()
+    }
+}
+
+fn armour(label: &str, der: &[u8]) -> String {
+    let lines: Vec<String> = der.chunks(48).map(|chunk| BASE64_STANDARD.encode(chunk)).collect();
+    format!("-----BEGIN {label}-----\n{}\n-----END {label}-----\n", lines.join("\n"))
+}
+
+fn read_armoured(path: &Path) -> Result<Option<Vec<u8>>> {
+    let text = match fs::read_to_string(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        read => read.context(|| format!("cannot read {}", path.display()))?,
+    };
+    let body: String = text.lines().map(str::trim).filter(|line| !line.starts_with("-----")).collect();
+    BASE64_STANDARD.decode(body).map(Some).map_err(|_| error!("{} does not hold a key in PEM form", path.display()))
+}
