@@ -1,9 +1,18 @@
 //! Salt's master and minion configuration files.
 
+mod files;
+mod id;
+pub mod keys;
+mod paths;
+mod unhonoured;
+
 use std::path::{Path, PathBuf};
 
-use brine_data::{FromValue, Map, Result, Value};
+use brine_data::{Context, Error, FromValue, Map, Result, Value};
 use serde::{Deserialize, Serialize};
+
+use crate::files::Written;
+pub use crate::paths::expand_glob;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Role {
@@ -11,11 +20,36 @@ pub enum Role {
     Minion,
 }
 
+impl Role {
+    /// Also the name of the role's configuration file.
+    pub fn name(self) -> &'static str {
+        match self {
+            Role::Master => "master",
+            Role::Minion => "minion",
+        }
+    }
+}
+
 /// The name that the program was started under, which picks the default folders.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Flavor {
     Brine,
     Salt,
+}
+
+impl Flavor {
+    pub fn name(self) -> &'static str {
+        match self {
+            Flavor::Brine => "brine",
+            Flavor::Salt => "salt",
+        }
+    }
+
+    /// `SALT_CONFIG_DIR`, or else `/etc/salt` or `/etc/brine`.
+    pub fn default_dir(self) -> PathBuf {
+        let given = std::env::var_os("SALT_CONFIG_DIR").filter(|dir| !dir.is_empty());
+        given.map_or_else(|| Path::new("/etc").join(self.name()), PathBuf::from)
+    }
 }
 
 /// All that is needed to read a configuration, again or in another process.
@@ -34,11 +68,44 @@ pub struct Origin {
 pub struct Config {
     origin: Origin,
     values: Map,
+    id_is_derived: bool,
+    warnings: Vec<String>,
+    /// The first restriction that is set and that brine cannot enforce.
+    refusal: Option<Error>,
 }
 
 impl Config {
-    pub fn load(_origin: Origin) -> Result<Config> {
-        todo!()
+    /// Only reads: a missing file or folder gives the defaults.
+    pub fn load(mut origin: Origin) -> Result<Config> {
+        origin.dir = std::path::absolute(&origin.dir).context(|| "cannot find the configuration folder")?;
+        let file = origin.dir.join(origin.role.name());
+        let written = Written::read(&file, origin.role)?;
+        let mut values: Map = keys::all().map(|key| (key.name, key.default(origin.role, origin.flavor))).collect();
+        for (name, value) in &written.values {
+            let value = checked(name, value).map_err(|error| written.locate(name, error))?;
+            values.extend(value.map(|value| (name, value)));
+        }
+        for (name, value) in &origin.overrides {
+            values.extend(checked(name, value)?.map(|value| (name, value)));
+        }
+        paths::resolve(&mut values)?;
+        let id_is_derived = values.get("id").is_none_or(|id| !id.is_truthy());
+        if id_is_derived {
+            let id = id::discover(&origin, &values)?;
+            values.insert("id", id);
+        }
+        values.insert("config_dir", &origin.dir);
+        values.insert("conf_file", file);
+        values.insert("__role", origin.role.name());
+        values.insert("__cli", format!("salt-{}", origin.role.name()));
+        let (warnings, refusal) = (unhonoured::warnings(&written), unhonoured::refusal(&written));
+        Ok(Config { origin, values, id_is_derived, warnings, refusal })
+    }
+
+    /// Sets `__cli`, by which templates tell `salt-call` from the daemon, without counting as an override.
+    pub fn started_as(mut self, salt_command: &str) -> Config {
+        self.values.insert("__cli", salt_command);
+        self
     }
 
     pub fn origin(&self) -> &Origin {
@@ -47,7 +114,7 @@ impl Config {
 
     /// The `id` key, which is always set.
     pub fn id(&self) -> &str {
-        todo!()
+        self.text("id")
     }
 
     /// Every key, the user's own included: what templates know as `opts`.
@@ -63,24 +130,52 @@ impl Config {
 
     /// `cachedir`, which may be deleted or damaged at any moment.
     pub fn cache_dir(&self) -> &Path {
-        todo!()
+        Path::new(self.text("cachedir"))
     }
 
     /// `state_dir` (`var/lib/brine/<role>` under `root_dir`), for what must last: journals, stores, locks.
     pub fn state_dir(&self) -> &Path {
-        todo!()
+        Path::new(self.text("state_dir"))
     }
 
     pub fn pki_dir(&self) -> &Path {
-        todo!()
+        Path::new(self.text("pki_dir"))
     }
 
     pub fn sock_dir(&self) -> &Path {
-        todo!()
+        Path::new(self.text("sock_dir"))
+    }
+
+    /// The `umask` key as permission bits.
+    pub fn umask(&self) -> u32 {
+        u32::from_str_radix(self.text("umask"), 8).unwrap_or(0o022)
     }
 
     /// Messages about keys of Salt's that are set and that brine does not honour.
     pub fn warnings(&self) -> Vec<String> {
-        todo!()
+        self.warnings.clone()
+    }
+
+    /// Fails if the files set a restriction that brine cannot enforce. Whatever runs jobs must ask first.
+    pub fn check_restrictions(&self) -> Result<()> {
+        self.refusal.clone().map_or(Ok(()), Err)
+    }
+
+    /// Keeps an id that was derived from the host's name, so that renaming the host does not make it another minion.
+    pub fn remember_id(&self) -> Result<()> {
+        id::remember(self)
+    }
+
+    fn text(&self, key: &str) -> &str {
+        self.values.get(key).and_then(Value::as_str).unwrap_or_default()
+    }
+}
+
+/// The value in its key's usual form, or `None` for a known key left empty, which keeps its default.
+fn checked(name: &Value, value: &Value) -> Result<Option<Value>> {
+    match name.as_str().and_then(keys::find) {
+        None => Ok(Some(value.clone())),
+        Some(_) if value.is_null() => Ok(None),
+        Some(key) => key.check(value).map(Some).map_err(|error| error.within(format_args!("wrong value for '{name}'"))),
     }
 }

@@ -7,6 +7,7 @@ pub mod daemon;
 pub mod facts;
 pub mod fs;
 mod host;
+pub mod hostname;
 pub mod packages;
 pub mod private;
 pub mod process;

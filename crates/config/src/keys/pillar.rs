@@ -1,0 +1,20 @@
+//! Where pillar comes from, how it merges and who renders it.
+
+use super::Kind::*;
+use super::{Key, both, master};
+
+#[rustfmt::skip]
+pub(super) const KEYS: &[Key] = &[
+    both("pillar_roots", Roots("/srv/pillar"), "The folders of pillar files, by environment."),
+    both("pillarenv", OptionalText, "The one environment that pillar comes from. Unset, all are merged."),
+    both("pillarenv_from_saltenv", Flag(false), "Use a job's `saltenv` as its `pillarenv`."),
+    both("pillar_source_merging_strategy", Choice(&["smart", "recurse", "aggregate", "overwrite", "none"]), "How pillar files are merged."),
+    both("pillar_merge_lists", Flag(false), "Join lists when merging, instead of keeping the later one."),
+    both("pillar_includes_override_sls", Flag(false), "Let an included pillar file win over the one that includes it."),
+    master("pillar_render", Choice(&["auto", "master"]), "`auto` lets minions render the files that can hold no other host's secrets; `master` sends only values."),
+    master("pillar_local", List, "Globs of pillar SLS names that minions may render themselves, with all that they import."),
+    both("pillar_secrets", List, "Globs of pillar keys whose values are hidden in returns, logs and events."),
+    both("ext_pillar", List, "External sources of pillar."),
+    both("ext_pillar_first", Flag(false), "Merge external pillar before the files, instead of after."),
+    both("gpg_keydir", OptionalText, "The GnuPG home of the `gpg` renderer. Unset, it is `gpgkeys` in the configuration folder."),
+];

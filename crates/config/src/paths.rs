@@ -1,0 +1,69 @@
+//! Making the configured paths absolute.
+
+use std::path::{Path, PathBuf};
+
+use brine_data::{Context, FromValue, Map, Result, Value};
+
+use crate::keys::{self, Kind};
+
+/// The existing paths that a shell pattern names, sorted. A relative pattern starts in `folder`.
+pub fn expand_glob(folder: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
+    let path = expand_home(pattern);
+    if !brine_data::glob::is_pattern(pattern) {
+        return Ok(Some(folder.join(path)).filter(|path| path.exists()).into_iter().collect());
+    }
+    let whole = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(path);
+    let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+    let found = glob::glob_with(&whole.to_string_lossy(), options).context(|| format!("bad pattern '{pattern}'"))?;
+    found.map(|path| path.context(|| format!("cannot expand '{pattern}'"))).collect()
+}
+
+pub(crate) fn resolve(values: &mut Map) -> Result<()> {
+    let root = absolute(values.get("root_dir").and_then(Value::as_str).unwrap_or("/"))?;
+    for key in keys::all() {
+        let Some(value) = values.get_mut(key.name) else { continue };
+        match (key.kind, &*value) {
+            (Kind::Path(_), Value::Str(path)) => *value = beneath(&root, path),
+            (Kind::Roots(_), Value::Map(roots)) => *value = expand_roots(roots)?.into(),
+            _ => {}
+        }
+    }
+    values.insert("root_dir", root);
+    Ok(())
+}
+
+/// Salt moves even an absolute path beneath `root_dir`, unless it is there already.
+fn beneath(root: &Path, path: &str) -> Value {
+    if path.contains("://") || path.starts_with("/dev/") && !path.starts_with("/dev/shm/") {
+        return path.into();
+    }
+    let path = expand_home(path);
+    if path.starts_with(root) { path.into() } else { root.join(path.strip_prefix("/").unwrap_or(&path)).into() }
+}
+
+fn expand_roots(roots: &Map) -> Result<Map> {
+    let mut expanded = Map::new();
+    for (environment, folders) in roots {
+        let mut found = Vec::new();
+        for folder in Vec::<String>::from_value(folders.clone())? {
+            let whole = absolute(&folder)?;
+            if brine_data::glob::is_pattern(&folder) && !whole.exists() {
+                found.extend(expand_glob(Path::new("/"), &whole.to_string_lossy())?);
+            } else {
+                found.push(whole);
+            }
+        }
+        expanded.insert(environment, found);
+    }
+    Ok(expanded)
+}
+
+fn absolute(path: &str) -> Result<PathBuf> {
+    let whole = std::path::absolute(expand_home(path)).context(|| format!("cannot use the path '{path}'"))?;
+    Ok(whole.components().collect())
+}
+
+fn expand_home(path: &str) -> PathBuf {
+    let at_home = path.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+    at_home.unwrap_or_else(|| path.into())
+}
