@@ -3,6 +3,7 @@
 extern crate self as brine_data;
 
 pub mod args;
+pub mod base64;
 pub mod digest;
 mod error;
 pub mod glob;
@@ -23,3 +24,6 @@ pub use brine_macros::Arguments;
 pub use error::{Context, Error, ErrorKind, Location, Result};
 pub use map::Map;
 pub use value::Value;
+
+/// How deep a document may nest. Code that walks a value recurses, so readers refuse anything deeper.
+pub const MAX_DEPTH: usize = 200;

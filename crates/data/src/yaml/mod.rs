@@ -1,6 +1,14 @@
 //! YAML 1.1 as Salt reads and writes it.
 
+mod explain;
+mod read;
+mod scalar;
+mod write;
+
 use serde::{Deserialize, Serialize};
+
+pub use read::{parse_all, parse_outlined};
+pub use write::{Identity, write_sharing};
 
 use crate::{Result, Value};
 
@@ -47,11 +55,7 @@ pub fn parse(file: &str, text: &str) -> Result<Value> {
     parse_outlined(file, text).map(|(value, _)| value)
 }
 
-pub fn parse_outlined(_file: &str, _text: &str) -> Result<(Value, Outline)> {
-    todo!()
-}
-
 /// A whole document, with its final newline.
-pub fn write(_value: &Value, _style: Style) -> Result<String> {
-    todo!()
+pub fn write(value: &Value, style: Style) -> Result<String> {
+    write_sharing(value, &Identity::default(), style)
 }

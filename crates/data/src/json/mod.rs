@@ -1,6 +1,10 @@
 //! JSON as Python's `json` module reads and writes it.
 
-use crate::{Result, Value};
+mod read;
+mod write;
+
+pub use read::parse;
+pub use write::{Separators, write, write_separated};
 
 /// The default is `json.dumps(value, ensure_ascii=False)`.
 #[derive(Clone, Copy, Debug, Default)]
@@ -8,12 +12,4 @@ pub struct Style {
     pub indent: Option<usize>,
     pub sort_keys: bool,
     pub ascii_only: bool,
-}
-
-pub fn parse(_file: &str, _text: &str) -> Result<Value> {
-    todo!()
-}
-
-pub fn write(_value: &Value, _style: Style) -> String {
-    todo!()
 }
