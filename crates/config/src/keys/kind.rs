@@ -18,6 +18,8 @@ pub enum Kind {
     OptionalText,
     /// One of these words. The first is the default.
     Choice(&'static [&'static str]),
+    /// One of these words, and unset by default.
+    OptionalChoice(&'static [&'static str]),
     /// A path that `root_dir` applies to.
     Path(&'static str),
     /// Octal digits, kept as text.
@@ -43,7 +45,7 @@ impl Kind {
             Kind::List => Value::List(Vec::new()),
             Kind::Mapping => Map::new().into(),
             Kind::Roots(folder) => map! { "base" => vec![folder] }.into(),
-            Kind::OptionalText | Kind::Any => Value::Null,
+            Kind::OptionalText | Kind::OptionalChoice(_) | Kind::Any => Value::Null,
         }
     }
 
@@ -55,7 +57,9 @@ impl Kind {
             Kind::Port(_) => "port",
             Kind::Seconds(_) => "seconds",
             Kind::Text(_) | Kind::OptionalText => "text",
-            Kind::Choice(words) => return words.iter().map(|word| format!("`{word}`")).collect::<Vec<_>>().join(", "),
+            Kind::Choice(words) | Kind::OptionalChoice(words) => {
+                return words.iter().map(|word| format!("`{word}`")).collect::<Vec<_>>().join(", ");
+            }
             Kind::Path(_) => "path",
             Kind::Umask(_) => "octal",
             Kind::List => "list",
@@ -73,7 +77,7 @@ impl Kind {
             Kind::Port(_) => u16::from_value(value)?.into(),
             Kind::Seconds(_) => Duration::from_value(value.clone()).map(|_| value)?,
             Kind::Text(_) | Kind::OptionalText | Kind::Path(_) => String::from_value(value)?.into(),
-            Kind::Choice(words) => choice(words, String::from_value(value)?)?.into(),
+            Kind::Choice(words) | Kind::OptionalChoice(words) => choice(words, String::from_value(value)?)?.into(),
             Kind::Umask(_) => umask(&String::from_value(value)?)?.into(),
             Kind::List => OneOrMany::<Value>::from_value(value)?.0.into(),
             Kind::Mapping => mapping(value)?.into(),
@@ -93,8 +97,8 @@ fn flag(value: &Value) -> Result<bool> {
 }
 
 fn choice(words: &[&str], word: String) -> Result<String> {
-    if words.contains(&word.as_str()) {
-        return Ok(word);
+    if let Some(known) = words.iter().find(|known| known.eq_ignore_ascii_case(&word)) {
+        return Ok((*known).to_owned());
     }
     Err(error!("'{word}' is not one of {}", words.join(", ")).suggesting(&word, words.iter().copied()))
 }

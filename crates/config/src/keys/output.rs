@@ -8,7 +8,9 @@ pub(super) const KEYS: &[Key] = &[
     both("output", OptionalText, "The outputter to use when `--out` is not given."),
     both("output_indent", Any, "The default of `--out-indent`."),
     both("color", Flag(true), "Use colour on a terminal."),
-    both("state_output", Text("full"), "How much to show of each state: `full`, `terse`, `mixed`, `changes` or `filter`, each also with `_id`."),
+    both("state_output", Choice(&["full", "terse", "mixed", "changes", "filter", "full_id", "terse_id", "mixed_id", "changes_id", "filter_id"]), "Which states are shown in full, and which on one line."),
+    both("state_output_terse", List, "Under `filter`, the results (`True`, `False`, `None`) that get one line."),
+    both("state_output_exclude", List, "Under `filter`, the results that are left out."),
     both("state_verbose", Flag(true), "Also show the states that succeeded without changes."),
     both("state_output_diff", Flag(false), "Show only the states that changed something or failed."),
     both("state_output_profile", Flag(true), "Show when each state started and how long it took."),
@@ -18,5 +20,5 @@ pub(super) const KEYS: &[Key] = &[
     master("show_timeout", Flag(true), "List the minions that did not return among the results."),
     both("log_level", Choice(super::LOG_LEVELS), "The least severe messages to print on standard error."),
     both("log_file", Path("/var/log/<name>/<role>"), "The daemon's log."),
-    both("log_level_logfile", Choice(super::LOG_LEVELS), "The least severe messages to write to `log_file`."),
+    both("log_level_logfile", OptionalChoice(super::LOG_LEVELS), "The least severe messages to write to `log_file`. Unset, it follows `log_level`."),
 ];

@@ -1,0 +1,90 @@
+//! `brine master`, `brine minion` and the minion's workers.
+
+use std::fs::{File, OpenOptions};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use brine_config::{Config, Role};
+use brine_data::{Map, Result};
+use tracing::level_filters::LevelFilter;
+
+use crate::exit::{Ending, Exit};
+use crate::flags::{LogLevelFlag, SetupFlags};
+use crate::invocation::{Invocation, Refused};
+use crate::logging::Log;
+
+const REFUSED: &[Refused] = &[
+    (&["-d", "--daemon"], "it stays in the foreground; run it under systemd or another supervisor"),
+    (&["-u", "--user"], "start it as that user"),
+];
+
+/// Run the daemon in the foreground, until SIGTERM or SIGINT
+#[derive(clap::Parser)]
+struct Daemon {
+    /// Write the process id to this file instead of the configured one
+    #[arg(long, value_name = "FILE")]
+    pid_file: Option<PathBuf>,
+    /// There is no wrapper process to disable.
+    #[arg(long, hide = true)]
+    disable_keepalive: bool,
+    #[command(flatten)]
+    setup: SetupFlags,
+    #[command(flatten)]
+    log: LogLevelFlag,
+}
+
+pub fn master(invocation: &Invocation) -> Ending {
+    serve(invocation, Role::Master, brine_master::run)
+}
+
+pub fn minion(invocation: &Invocation) -> Ending {
+    serve(invocation, Role::Minion, brine_minion::run)
+}
+
+pub fn worker() -> Ending {
+    Log { console: LevelFilter::WARN, file: None }.start();
+    brine_minion::work()?;
+    Ok(Exit::SUCCESS)
+}
+
+fn serve(invocation: &Invocation, role: Role, run: fn(Config) -> Result<()>) -> Ending {
+    let flags: Daemon = invocation.parse(REFUSED)?;
+    let config = flags.setup.load(invocation, role, Map::new())?;
+    config.check_restrictions()?;
+    flags.setup.start_daemon_log(&config, flags.log.log_level.as_deref())?;
+    config.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
+    if role == Role::Minion {
+        config.remember_id().unwrap_or_else(|error| tracing::warn!("{error}"));
+    }
+    let path = flags.pid_file.unwrap_or(config.get("pidfile")?);
+    let _pid_file =
+        PidFile::create(&path).inspect_err(|cause| tracing::warn!("cannot write {}: {cause}", path.display()));
+    run(config)?;
+    Ok(Exit::SUCCESS)
+}
+
+/// Locked while it stands, so that a second daemon, which is about to fail, leaves the first one's alone.
+struct PidFile {
+    path: PathBuf,
+    _lock: File,
+}
+
+impl PidFile {
+    fn create(path: &Path) -> io::Result<Option<PidFile>> {
+        let path = std::path::absolute(path)?;
+        path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+        let mut file = OpenOptions::new().write(true).create(true).truncate(false).open(&path)?;
+        if file.try_lock().is_err() {
+            return Ok(None);
+        }
+        file.set_len(0)?;
+        writeln!(file, "{}", std::process::id())?;
+        Ok(Some(PidFile { path, _lock: file }))
+    }
+}
+
+impl Drop for PidFile {
+    fn drop(&mut self) {
+        let _ = std::fs::remove_file(&self.path);
+    }
+}

@@ -1,0 +1,74 @@
+//! The commands, and finding the one that was asked for.
+
+mod call;
+mod daemon;
+mod links;
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use brine_config::Flavor;
+use brine_data::error;
+
+use crate::console;
+use crate::exit::{Ending, Exit, Stop};
+use crate::invocation::{Invocation, VERSION};
+
+struct Command {
+    name: &'static str,
+    /// The name of the link that is this command.
+    salt_name: Option<&'static str>,
+    about: &'static str,
+    run: fn(&Invocation) -> Ending,
+}
+
+#[rustfmt::skip]
+const COMMANDS: &[Command] = &[
+    Command { name: "call", salt_name: Some("salt-call"), about: "Run a function on this host", run: call::run },
+    Command { name: "master", salt_name: Some("salt-master"), about: "Run the master daemon", run: daemon::master },
+    Command { name: "minion", salt_name: Some("salt-minion"), about: "Run the minion daemon", run: daemon::minion },
+    Command { name: "links", salt_name: None, about: "Link Salt's command names to this program", run: links::run },
+];
+
+pub fn dispatch(mut words: Vec<OsString>) -> Ending {
+    let program = take_first(&mut words).unwrap_or_default();
+    // A daemon that was started under a Salt name starts its workers under that name too.
+    if words == [brine_minion::WORKER_COMMAND] {
+        return daemon::worker();
+    }
+    let program = Path::new(&program).file_name().and_then(|name| name.to_str()).unwrap_or("brine");
+    if let Some(command) = COMMANDS.iter().find(|command| command.salt_name == Some(program)) {
+        return (command.run)(&Invocation { flavor: Flavor::Salt, name: program.to_owned(), words });
+    }
+    let Some(first) = take_first(&mut words) else {
+        console::note(overview());
+        return Ok(Exit::USAGE);
+    };
+    match first.as_str() {
+        "help" if let Some(name) = take_first(&mut words) => return run_named(&name, vec!["--help".into()]),
+        "help" | "-h" | "--help" => console::print(overview())?,
+        "-V" | "--version" => console::print(format_args!("brine {VERSION}"))?,
+        name => return run_named(name, words),
+    }
+    Ok(Exit::SUCCESS)
+}
+
+fn run_named(name: &str, words: Vec<OsString>) -> Ending {
+    let Some(command) = COMMANDS.iter().find(|command| command.name == name) else {
+        let error = error!("there is no command '{name}'").with_hint("'brine --help' lists the commands");
+        return Err(Stop::Usage(error.suggesting(name, COMMANDS.iter().map(|command| command.name))));
+    };
+    (command.run)(&Invocation { flavor: Flavor::Brine, name: format!("brine {name}"), words })
+}
+
+fn take_first(words: &mut Vec<OsString>) -> Option<String> {
+    (!words.is_empty()).then(|| words.remove(0).to_string_lossy().into_owned())
+}
+
+fn overview() -> String {
+    let rows: String = COMMANDS.iter().map(|command| format!("  {:<8}{}\n", command.name, command.about)).collect();
+    let about = env!("CARGO_PKG_DESCRIPTION");
+    format!(
+        "{about}\n\nUsage: brine <COMMAND> [OPTIONS]\n\nCommands:\n{rows}\n'brine <COMMAND> --help' lists a command's options."
+    )
+}

@@ -1,0 +1,80 @@
+//! How a command ends.
+
+use std::process::ExitCode;
+
+use brine_data::Error;
+
+use crate::console;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Exit(u8);
+
+impl Exit {
+    pub const SUCCESS: Exit = Exit(0);
+    pub const FAILURE: Exit = Exit(1);
+    pub const NO_TARGETS: Exit = Exit(2);
+    pub const USAGE: Exit = Exit(64);
+    pub const SOFTWARE: Exit = Exit(70);
+    pub const INTERRUPTED: Exit = Exit(130);
+    pub const NO_SUCH_FUNCTION: Exit = Exit(255);
+
+    pub fn from_success(success: bool) -> Exit {
+        if success { Exit::SUCCESS } else { Exit::FAILURE }
+    }
+
+    /// A status has eight bits, and a failure such as 256 must not be cut down to success.
+    pub fn from_retcode(retcode: i32) -> Exit {
+        match retcode.to_le_bytes() {
+            [0, ..] => Exit::from_success(retcode == 0),
+            [low, ..] => Exit(low),
+        }
+    }
+}
+
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> ExitCode {
+        exit.0.into()
+    }
+}
+
+/// Why a command ended before its work was done.
+pub enum Stop {
+    /// A wrong command line, or one that asks for help.
+    Arguments(clap::Error),
+    Usage(Error),
+    Failed(Error),
+}
+
+pub type Ending = Result<Exit, Stop>;
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Stop {
+        Stop::Failed(error)
+    }
+}
+
+impl Stop {
+    pub fn usage(message: impl Into<String>) -> Stop {
+        Stop::Usage(Error::new(message))
+    }
+
+    pub fn report(self) -> Exit {
+        match self {
+            Stop::Arguments(help) if !help.use_stderr() => {
+                console::print(help.to_string().trim_end()).map_or(Exit::FAILURE, |()| Exit::SUCCESS)
+            }
+            Stop::Arguments(error) => {
+                console::note(error.to_string().trim_end());
+                Exit::USAGE
+            }
+            Stop::Usage(error) => {
+                console::note(format_args!("error: {error}"));
+                Exit::USAGE
+            }
+            Stop::Failed(error) => {
+                console::note(format_args!("error: {error}"));
+                Exit::FAILURE
+            }
+        }
+    }
+}
