@@ -1,7 +1,7 @@
 //! Content hashes.
 
 use std::fmt;
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 
 use ring::digest::{Context, SHA256};
 use serde::{Deserialize, Serialize};
@@ -12,9 +12,9 @@ pub struct Digest(#[serde(with = "serde_bytes")] [u8; 32]);
 
 impl Digest {
     pub fn of(bytes: &[u8]) -> Digest {
-        let mut context = Context::new(&SHA256);
-        context.update(bytes);
-        Digest::finish(context)
+        let mut hashing = Hashing::new(io::sink());
+        hashing.context.update(bytes);
+        hashing.finish()
     }
 
     /// Reads to the end in constant memory.
@@ -23,25 +23,32 @@ impl Digest {
     }
 
     /// Copies `reader` to `writer` and hashes what passed.
-    pub fn copying(mut reader: impl Read, writer: impl io::Write) -> io::Result<Digest> {
-        let mut tee = Tee { context: Context::new(&SHA256), writer };
-        io::copy(&mut reader, &mut tee)?;
-        Ok(Digest::finish(tee.context))
-    }
-
-    fn finish(context: Context) -> Digest {
-        let mut bytes = [0; 32];
-        bytes.copy_from_slice(context.finish().as_ref());
-        Digest(bytes)
+    pub fn copying(mut reader: impl Read, writer: impl Write) -> io::Result<Digest> {
+        let mut hashing = Hashing::new(writer);
+        io::copy(&mut reader, &mut hashing)?;
+        Ok(hashing.finish())
     }
 }
 
-struct Tee<W> {
+/// Hashes what is written through it.
+pub(crate) struct Hashing<W> {
     context: Context,
     writer: W,
 }
 
-impl<W: io::Write> io::Write for Tee<W> {
+impl<W> Hashing<W> {
+    pub fn new(writer: W) -> Hashing<W> {
+        Hashing { context: Context::new(&SHA256), writer }
+    }
+
+    pub fn finish(self) -> Digest {
+        let mut bytes = [0; 32];
+        bytes.copy_from_slice(self.context.finish().as_ref());
+        Digest(bytes)
+    }
+}
+
+impl<W: Write> Write for Hashing<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let written = self.writer.write(bytes)?;
         self.context.update(&bytes[..written]);
@@ -50,6 +57,12 @@ impl<W: io::Write> io::Write for Tee<W> {
 
     fn flush(&mut self) -> io::Result<()> {
         self.writer.flush()
+    }
+}
+
+impl AsRef<[u8]> for Digest {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
     }
 }
 

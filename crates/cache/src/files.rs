@@ -2,29 +2,62 @@
 
 use std::path::PathBuf;
 
-use brine_data::{Context, Result};
+use brine_data::{Context, Error, ErrorKind, Result, error};
 use serde::{Deserialize, Serialize};
 
 use crate::Digest;
 
 /// The `salt://` tree, on this host or on the master. Paths are relative and use `/`; one that would leave the
-/// roots is simply not found. Within a job, the answer for a path does not change.
+/// roots is simply not found. Within a job, the answer to a query does not change.
 pub trait FileServer: Send + Sync {
-    /// In the order they are configured.
-    fn environments(&self) -> Result<Vec<String>>;
-
-    fn find(&self, environment: &str, path: &str) -> Result<Option<FileInfo>>;
-
-    /// Everything at any depth below `folder`, which is empty for the whole environment.
-    fn list(&self, environment: &str, folder: &str) -> Result<Listing>;
+    fn answer(&self, query: &Query) -> Result<Answer>;
 
     /// A file on this host with the contents that `find` described, fetched if need be. It is only for reading.
     fn fetch(&self, environment: &str, path: &str) -> Result<Option<PathBuf>>;
 
-    fn read(&self, environment: &str, path: &str) -> Result<Option<Vec<u8>>> {
-        let Some(local) = self.fetch(environment, path)? else { return Ok(None) };
-        std::fs::read(&local).map(Some).context(|| format!("cannot read {}", local.display()))
+    /// In the order they are configured.
+    fn environments(&self) -> Result<Vec<String>> {
+        match self.answer(&Query::Environments)? {
+            Answer::Environments(names) => Ok(names),
+            _ => Err(mismatched()),
+        }
     }
+
+    fn find(&self, environment: &str, path: &str) -> Result<Option<FileInfo>> {
+        match self.answer(&Query::file(environment, path))? {
+            Answer::File(info) => Ok(info),
+            _ => Err(mismatched()),
+        }
+    }
+
+    /// Everything at any depth below `folder`, which is empty for the whole environment.
+    fn list(&self, environment: &str, folder: &str) -> Result<Listing> {
+        match self.answer(&Query::Folder { environment: environment.to_owned(), path: folder.to_owned() })? {
+            Answer::Folder(listing) => Ok(listing),
+            _ => Err(mismatched()),
+        }
+    }
+
+    fn read(&self, environment: &str, path: &str) -> Result<Option<Vec<u8>>> {
+        let Some(info) = self.find(environment, path)? else { return Ok(None) };
+        let local = self.fetch(environment, path)?.ok_or_else(|| superseded(path))?;
+        let contents = std::fs::read(&local).context(|| format!("cannot read {}", local.display()))?;
+        if Digest::of(&contents) == info.digest { Ok(Some(contents)) } else { Err(superseded(path)) }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Query {
+    Environments,
+    File { environment: String, path: String },
+    Folder { environment: String, path: String },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Answer {
+    Environments(Vec<String>),
+    File(Option<FileInfo>),
+    Folder(Listing),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,12 +79,28 @@ pub struct Listing {
     pub links: Vec<(String, String)>,
 }
 
-/// A moment in the life of a master's trees. Equal revisions mean that nothing a job has read has changed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Revision {
-    /// Drawn at random when the master starts.
-    pub epoch: u64,
-    pub number: u64,
-    /// When it was taken, in nanoseconds on the master's clock.
-    pub taken: i64,
+impl Query {
+    pub fn file(environment: &str, path: &str) -> Query {
+        Query::File { environment: environment.to_owned(), path: path.to_owned() }
+    }
+}
+
+impl std::fmt::Display for Query {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Query::Environments => f.write_str("the list of environments"),
+            Query::File { environment, path } => write!(f, "{environment}:{path}"),
+            Query::Folder { environment, path } => write!(f, "the list of files in {environment}:{path}/"),
+        }
+    }
+}
+
+pub(crate) fn superseded(what: impl std::fmt::Display) -> Error {
+    error!("{what} changed while the job was running")
+        .of_kind(ErrorKind::Superseded)
+        .with_hint("run the job again: it never mixes two versions of a tree")
+}
+
+fn mismatched() -> Error {
+    error!("the file server answered another question than it was asked")
 }

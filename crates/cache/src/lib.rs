@@ -1,7 +1,26 @@
 //! Revisions, content-addressed blobs, and renders keyed by what they read.
+//!
+//! A job reads a tree through a [`FileServer`]: [`LocalFiles`] without a master, [`RemoteFiles`] with one, whose
+//! other end is a [`WatchedTree`]. Everything kept on disk sits in a [`Folder`] and may vanish at any moment.
 
+mod blobs;
 mod digest;
+mod exact;
 mod files;
+mod folder;
+mod local;
+mod probe;
+mod remote;
+mod roots;
+mod vault;
+mod watched;
 
 pub use digest::Digest;
-pub use files::{FileInfo, FileServer, Listing, Revision};
+pub use exact::Exact;
+pub use files::{Answer, FileInfo, FileServer, Listing, Query};
+pub use folder::{Folder, Usage};
+pub use local::LocalFiles;
+pub use remote::{Origin, RemoteFiles};
+pub use roots::Roots;
+pub use vault::Vault;
+pub use watched::{PinnedFiles, Revision, Snapshot, WatchedTree};

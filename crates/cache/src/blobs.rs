@@ -1,0 +1,59 @@
+//! File contents from the master, kept under their hash and checked whenever they are used.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use brine_data::{Context, Result};
+
+use crate::digest::Hashing;
+use crate::files::superseded;
+use crate::{Digest, FileInfo, Folder};
+
+const SHELF: &str = "blobs";
+
+pub(crate) struct Blobs {
+    folder: Arc<Folder>,
+}
+
+impl Blobs {
+    pub fn new(folder: Arc<Folder>) -> Blobs {
+        Blobs { folder }
+    }
+
+    pub fn verified_path(&self, digest: Digest) -> Option<PathBuf> {
+        let path = self.folder.path(SHELF, digest);
+        (File::open(&path).and_then(Digest::of_reader).ok()? == digest).then_some(path)
+    }
+
+    /// Downloads a file in constant memory. `piece` gives the bytes at an offset.
+    pub fn store(&self, name: &str, info: FileInfo, piece: impl Fn(u64) -> Result<Vec<u8>>) -> Result<PathBuf> {
+        self.folder.write_with(SHELF, info.digest, |file| download(name, info, piece, file))
+    }
+
+    /// Works even if the cache cannot be written.
+    pub fn read_or_store(&self, name: &str, info: FileInfo, piece: impl Fn(u64) -> Result<Vec<u8>>) -> Result<Vec<u8>> {
+        let stored = std::fs::read(self.folder.path(SHELF, info.digest)).ok();
+        if let Some(contents) = stored.filter(|contents| Digest::of(contents) == info.digest) {
+            return Ok(contents);
+        }
+        let mut contents = Vec::new();
+        download(name, info, piece, &mut contents)?;
+        self.folder.keep(SHELF, info.digest, &contents);
+        Ok(contents)
+    }
+}
+
+fn download(name: &str, info: FileInfo, piece: impl Fn(u64) -> Result<Vec<u8>>, sink: impl Write) -> Result<()> {
+    let (mut sink, mut received) = (Hashing::new(sink), 0);
+    while received < info.size {
+        let bytes = piece(received)?;
+        if bytes.is_empty() {
+            break;
+        }
+        sink.write_all(&bytes).context(|| format!("cannot store {name} in the cache"))?;
+        received += bytes.len() as u64;
+    }
+    if sink.finish() == info.digest { Ok(()) } else { Err(superseded(name)) }
+}

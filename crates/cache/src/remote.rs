@@ -1,0 +1,122 @@
+//! A master's tree as a minion's job sees it.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use brine_data::{Result, error};
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
+use serde::{Deserialize, Serialize};
+
+use crate::blobs::Blobs;
+use crate::{Answer, FileInfo, FileServer, Folder, Query, Snapshot, Vault};
+
+/// How many queries go into one request.
+const BATCH: usize = 2000;
+
+/// The master, as [`WatchedTree`](crate::WatchedTree) serves it.
+pub trait Origin: Send + Sync {
+    fn snapshot(&self) -> Result<Snapshot>;
+    /// One result for each query.
+    fn answer(&self, snapshot: Snapshot, queries: Vec<Query>) -> Result<Vec<Result<Answer>>>;
+    fn read_piece(&self, environment: &str, path: &str, offset: u64) -> Result<Vec<u8>>;
+}
+
+/// Asks the master one question when nothing has changed, and fetches only contents that it lacks.
+pub struct RemoteFiles {
+    origin: Box<dyn Origin>,
+    blobs: Blobs,
+    vault: Arc<Vault>,
+    /// Brought up to date when the job first reads the tree.
+    manifest: Mutex<Option<Manifest>>,
+}
+
+/// The answers that jobs on this minion have had, all of which hold at `snapshot`.
+#[derive(Serialize, Deserialize)]
+struct Manifest {
+    snapshot: Snapshot,
+    known: HashMap<Query, Known>,
+    #[serde(skip)]
+    altered: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Known {
+    answer: Answer,
+    /// Whether a job has needed it since the tree last changed. If not, it is dropped at the next change.
+    used: bool,
+}
+
+const MANIFEST: &[u8] = b"manifest";
+
+impl RemoteFiles {
+    pub fn new(origin: Box<dyn Origin>, folder: Arc<Folder>, vault: Arc<Vault>) -> RemoteFiles {
+        RemoteFiles { origin, blobs: Blobs::new(folder), vault, manifest: Mutex::new(None) }
+    }
+
+    /// Keeps what the job has learnt for the next one.
+    pub fn save(&self) {
+        if let Some(manifest) = self.manifest.lock().as_ref().filter(|manifest| manifest.altered) {
+            self.vault.put(MANIFEST, manifest);
+        }
+    }
+
+    fn manifest(&self) -> Result<MappedMutexGuard<'_, Manifest>> {
+        let mut slot = self.manifest.lock();
+        let manifest = match slot.take() {
+            Some(manifest) => manifest,
+            None => self.synchronise()?,
+        };
+        Ok(MutexGuard::map(slot, |slot| slot.insert(manifest)))
+    }
+
+    fn synchronise(&self) -> Result<Manifest> {
+        let snapshot = self.origin.snapshot()?;
+        let earlier = match self.vault.get::<Manifest>(MANIFEST) {
+            Some(stored) if snapshot.continues(&stored.snapshot) => return Ok(Manifest { snapshot, ..stored }),
+            Some(stored) => stored.known,
+            None => HashMap::new(),
+        };
+        // The job will most likely read what the last ones did: ask for all that at once.
+        let expected: Vec<Query> =
+            earlier.into_iter().filter(|(_, known)| known.used).map(|(query, _)| query).collect();
+        let mut known = HashMap::new();
+        for queries in expected.chunks(BATCH) {
+            let answers = queries.iter().zip(self.origin.answer(snapshot, queries.to_vec())?);
+            known.extend(
+                answers
+                    .filter_map(|(query, answer)| Some((query.clone(), Known { answer: answer.ok()?, used: false }))),
+            );
+        }
+        Ok(Manifest { snapshot, known, altered: true })
+    }
+
+    fn download(&self, environment: &str, path: &str, info: FileInfo) -> Result<PathBuf> {
+        self.blobs.store(path, info, |offset| self.origin.read_piece(environment, path, offset))
+    }
+}
+
+impl FileServer for RemoteFiles {
+    fn answer(&self, query: &Query) -> Result<Answer> {
+        let manifest = &mut *self.manifest()?;
+        if let Some(known) = manifest.known.get_mut(query) {
+            manifest.altered |= !std::mem::replace(&mut known.used, true);
+            return Ok(known.answer.clone());
+        }
+        let answer = self.origin.answer(manifest.snapshot, vec![query.clone()])?.pop();
+        let answer = answer.ok_or_else(|| error!("the master did not answer for {query}"))??;
+        manifest.known.insert(query.clone(), Known { answer: answer.clone(), used: true });
+        manifest.altered = true;
+        Ok(answer)
+    }
+
+    fn fetch(&self, environment: &str, path: &str) -> Result<Option<PathBuf>> {
+        let Some(info) = self.find(environment, path)? else { return Ok(None) };
+        self.blobs.verified_path(info.digest).map_or_else(|| self.download(environment, path, info), Ok).map(Some)
+    }
+
+    fn read(&self, environment: &str, path: &str) -> Result<Option<Vec<u8>>> {
+        let Some(info) = self.find(environment, path)? else { return Ok(None) };
+        self.blobs.read_or_store(path, info, |offset| self.origin.read_piece(environment, path, offset)).map(Some)
+    }
+}

@@ -1,0 +1,96 @@
+//! What one minion is given, and how it makes its pillar from that.
+
+use brine_data::yaml::Outline;
+use brine_data::{Location, Map, Result, Value, error};
+use brine_render::{Rendered, sls_variables};
+use serde::{Deserialize, Serialize};
+
+use crate::{File, Shared};
+
+/// It travels from master to minion, so a later version may only add to it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Assignment {
+    pub shared: Shared,
+    /// In the order in which they merge.
+    pub units: Vec<Unit>,
+}
+
+/// One entry of the top file, one external pillar, or several of them sealed together.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Unit {
+    pub environment: String,
+    pub name: String,
+    pub path: String,
+    pub contents: Contents,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Contents {
+    /// For the minion to render.
+    Source(String),
+    /// Rendered by the holder of the tree. The reason never quotes the source.
+    Values { values: Map, reason: String },
+}
+
+/// What one unit adds to the pillar.
+pub struct Layer<'a> {
+    pub unit: &'a Unit,
+    pub values: Map,
+    pub outline: Outline,
+}
+
+impl Assignment {
+    /// The minion's pillar. `render` is given the units that came as source.
+    pub fn assemble(&self, render: &dyn Fn(File<'_>) -> Result<Rendered>) -> Result<Map> {
+        let mut pillar = Map::new();
+        for layer in self.layers(render)? {
+            self.shared.merge(&mut pillar, &layer.values);
+        }
+        // So that the `yaml` filter writes the same wherever a unit was rendered.
+        mark_ordered(&mut pillar);
+        Ok(pillar)
+    }
+
+    pub fn layers(&self, render: &dyn Fn(File<'_>) -> Result<Rendered>) -> Result<Vec<Layer<'_>>> {
+        let layer = |unit| match unit {
+            &Unit { contents: Contents::Values { ref values, .. }, .. } => {
+                Ok(Layer { unit, values: values.clone(), outline: Outline::default() })
+            }
+            Unit { environment, name, path, contents: Contents::Source(source) } => {
+                let variables = &variables(environment, name, path);
+                let Rendered { value, outline } =
+                    render(File { environment, path, source: source.as_bytes(), variables })?;
+                Ok(Layer { unit, values: as_mapping(value, path)?, outline })
+            }
+        };
+        self.units.iter().map(layer).collect()
+    }
+}
+
+pub(crate) fn variables(environment: &str, name: &str, path: &str) -> Map {
+    let mut variables = sls_variables(name, path);
+    variables.insert("saltenv", environment);
+    variables
+}
+
+pub(crate) fn as_mapping(rendered: Value, path: &str) -> Result<Map> {
+    match rendered {
+        Value::Map(values) => Ok(values),
+        empty if !empty.is_truthy() => Ok(Map::new()),
+        other => Err(error!("a pillar file must be a mapping, but this one is {}", other.kind())
+            .at(Location::file(path))
+            .with_hint("write it as `key: value` lines")),
+    }
+}
+
+fn mark_ordered(map: &mut Map) {
+    fn descend(value: &mut Value) {
+        match value {
+            Value::Map(map) => mark_ordered(map),
+            Value::List(items) => items.iter_mut().for_each(descend),
+            _ => {}
+        }
+    }
+    map.set_ordered(true);
+    map.values_mut().for_each(descend);
+}
