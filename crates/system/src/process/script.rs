@@ -30,6 +30,11 @@ impl Script {
         write().map(Script).context(|| format!("cannot write a temporary file in {}", folder.display()))
     }
 
+    /// Leaves the file in place, for a program that is still running.
+    pub fn keep(mut self) {
+        self.0.disable_cleanup(true);
+    }
+
     pub fn path(&self) -> &Path {
         &self.0
     }
