@@ -30,6 +30,12 @@ impl Vault {
         Ok(Vault { folder, sealing: LessSafeKey::new(sealing), naming })
     }
 
+    pub fn new_secret<const LENGTH: usize>() -> Result<[u8; LENGTH]> {
+        let mut bytes = [0; LENGTH];
+        SystemRandom::new().fill(&mut bytes).context(|| "the system gives no random numbers")?;
+        Ok(bytes)
+    }
+
     /// A record that is missing, damaged, or from another key or format is `None`.
     pub fn get<T: DeserializeOwned>(&self, name: &[u8]) -> Option<T> {
         let name = self.file_name(name);
@@ -48,8 +54,7 @@ impl Vault {
     }
 
     fn seal<T: Serialize>(&self, name: Digest, record: &T) -> Result<Vec<u8>> {
-        let (mut nonce, mut body) = ([0; NONCE_LEN], msgpack::encode(record)?);
-        SystemRandom::new().fill(&mut nonce).context(|| "no random numbers")?;
+        let (nonce, mut body) = (Vault::new_secret::<NONCE_LEN>()?, msgpack::encode(record)?);
         let sealed =
             self.sealing.seal_in_place_append_tag(Nonce::assume_unique_for_key(nonce), Aad::from(name), &mut body);
         sealed.context(|| "cannot encrypt")?;

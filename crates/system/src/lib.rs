@@ -8,6 +8,7 @@ pub mod facts;
 pub mod fs;
 mod host;
 pub mod hostname;
+pub mod locale;
 pub mod packages;
 pub mod private;
 pub mod process;

@@ -1,0 +1,63 @@
+//! What goes into the executor and what comes out.
+
+use std::sync::Arc;
+
+use brine_cache::Revision;
+use brine_config::Config;
+use brine_data::{Args, Error, ErrorKind, Value};
+use brine_modules::Fleet;
+use serde::{Deserialize, Serialize};
+
+use crate::Uplink;
+
+/// Remote jobs and local calls alike.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct JobSpec {
+    pub jid: String,
+    /// With several, the return is a mapping by function name.
+    pub calls: Vec<Call>,
+    pub target: Value,
+    /// The master's trees when the job was published. Without one, the job asks for the present revision.
+    pub revision: Option<Revision>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Call {
+    pub function: String,
+    pub args: Args,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Return {
+    /// For a function that raised an error, the message.
+    pub value: Value,
+    /// 0 for success; 1 for an error; 2 for a failed state; 5 for a broken pillar; 254 for an unknown function;
+    /// or a command's own status.
+    pub retcode: i32,
+    /// False if the function raised an error instead of returning.
+    pub success: bool,
+    /// The outputter that suits the value, such as `highstate`.
+    pub outputter: Option<String>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone)]
+pub struct Setting {
+    pub config: Arc<Config>,
+    /// `None` for a masterless run, which reads `file_roots` and `pillar_roots` itself.
+    pub master: Option<Arc<dyn Uplink>>,
+    pub fleet: Arc<dyn Fleet>,
+    /// The minion's private key, from which the key of its cache is derived. Without one a key is made and kept.
+    pub secret: Option<Vec<u8>>,
+}
+
+impl From<Error> for Return {
+    fn from(error: Error) -> Return {
+        let retcode = match error.kind() {
+            ErrorKind::Unavailable => 254,
+            ErrorKind::Pillar => 5,
+            ErrorKind::Usage | ErrorKind::Superseded | ErrorKind::Failed => 1,
+        };
+        Return { value: error.to_string().into(), retcode, success: false, outputter: None, warnings: Vec::new() }
+    }
+}

@@ -1,0 +1,112 @@
+//! The values that a job must not show.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use brine_data::{Map, Value, glob, path};
+use parking_lot::RwLock;
+
+const MASK: &str = "**********";
+
+/// Hiding anything shorter would garble all output and give the secret away by doing so.
+const SHORTEST: usize = 4;
+
+#[derive(Default)]
+pub(crate) struct Secrets {
+    /// Longest first, so that a secret which contains another is hidden whole.
+    texts: RwLock<BTreeSet<(Reverse<usize>, String)>>,
+}
+
+impl Secrets {
+    /// Each line counts by itself, because diffs and indentation take a text apart.
+    pub fn add(&self, secret: &str) {
+        let lines = secret.lines().map(str::trim).filter(|line| line.len() >= SHORTEST);
+        self.texts.write().extend(lines.map(|line| (Reverse(line.len()), line.to_owned())));
+    }
+
+    /// Adds every value at or below a key path that one of `patterns` matches.
+    pub fn add_matching(&self, pillar: &Map, patterns: &[String]) {
+        if !patterns.is_empty() {
+            pillar.iter().for_each(|(key, value)| self.search(&key.to_string(), value, patterns));
+        }
+    }
+
+    pub fn redact(&self, value: &mut Value) {
+        if !self.texts.read().is_empty() {
+            self.hide_in(value);
+        }
+    }
+
+    fn search(&self, key_path: &str, value: &Value, patterns: &[String]) {
+        if patterns.iter().any(|pattern| glob::matches(pattern, key_path)) {
+            return self.add_all(value);
+        }
+        let descend = |key: &dyn std::fmt::Display, child| {
+            self.search(&format!("{key_path}{}{key}", path::DELIMITER), child, patterns)
+        };
+        match value {
+            Value::Map(map) => map.iter().for_each(|(key, child)| descend(key, child)),
+            Value::List(items) => items.iter().enumerate().for_each(|(index, child)| descend(&index, child)),
+            _ => {}
+        }
+    }
+
+    fn add_all(&self, value: &Value) {
+        match value {
+            Value::Map(map) => map.values().for_each(|child| self.add_all(child)),
+            Value::List(items) => items.iter().for_each(|child| self.add_all(child)),
+            Value::Str(_) | Value::Int(_) => self.add(&value.to_string()),
+            _ => {}
+        }
+    }
+
+    fn hide_in(&self, value: &mut Value) {
+        match value {
+            Value::Str(text) => {
+                for (_, secret) in self.texts.read().iter() {
+                    if text.contains(secret) {
+                        *text = text.replace(secret, MASK);
+                    }
+                }
+            }
+            Value::List(items) => items.iter_mut().for_each(|item| self.hide_in(item)),
+            Value::Map(map) => *map = self.hidden_entries(std::mem::take(map)),
+            _ => {}
+        }
+    }
+
+    /// A state's key holds its name, which may hold a secret.
+    fn hidden_entries(&self, map: Map) -> Map {
+        let mut hidden = Map::new();
+        for (mut key, mut value) in map {
+            self.hide_in(&mut key);
+            self.hide_in(&mut value);
+            // Two keys may differ only in what is now hidden. Neither result may be lost.
+            while let Value::Str(text) = &mut key
+                && text.contains(MASK)
+                && hidden.contains_key(text)
+            {
+                *text = text.replacen(MASK, &format!("{MASK}*"), 1);
+            }
+            hidden.insert(key, value);
+        }
+        hidden
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use brine_data::map;
+
+    use super::*;
+
+    #[test]
+    fn hides_matched_values_in_text_and_keys_without_losing_entries() {
+        let secrets = Secrets::default();
+        let pillar = map! { "db" => map! { "password" => "first\nsecond", "host" => "db1.example" }, "pin" => "12" };
+        secrets.add_matching(&pillar, &["*:password".into(), "pin".into()]);
+        let mut shown = Value::from(map! { "run first" => "+second\n+db1.example 12", "run second" => 2 });
+        secrets.redact(&mut shown);
+        assert_eq!(shown, map! { "run **********" => "+**********\n+db1.example 12", "run ***********" => 2 }.into());
+    }
+}
