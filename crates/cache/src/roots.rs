@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use brine_data::args::OneOrMany;
 use brine_data::regex::{Flags, Regex};
@@ -182,17 +182,11 @@ fn beneath(path: &str) -> Option<String> {
 
 /// The folders that a root with wildcards stands for, in order of name.
 fn expand(root: &Path) -> Vec<PathBuf> {
-    root.components().fold(vec![PathBuf::new()], |parents, component| {
-        let wildcard = if let Component::Normal(name) = component { name.to_str() } else { None };
-        let Some(pattern) = wildcard.filter(|name| glob::is_pattern(name)) else {
-            return parents.into_iter().map(|parent| parent.join(component)).collect();
-        };
-        let entries = parents.iter().filter_map(|parent| parent.read_dir().ok()).flatten().flatten();
-        let matching = entries.filter(|entry| {
-            entry.file_name().to_str().is_some_and(|name| !name.starts_with('.') && glob::matches(pattern, name))
-        });
-        BTreeSet::from_iter(matching.map(|entry| entry.path())).into_iter().collect()
-    })
+    let Some(pattern) = root.to_str().filter(|pattern| glob::is_pattern(pattern) && !root.exists()) else {
+        return vec![root.to_owned()];
+    };
+    let options = ::glob::MatchOptions { require_literal_leading_dot: true, ..Default::default() };
+    ::glob::glob_with(pattern, options).into_iter().flatten().flatten().collect()
 }
 
 fn describe(path: &Path) -> Result<FileInfo> {

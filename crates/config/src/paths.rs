@@ -24,7 +24,7 @@ pub(crate) fn resolve(values: &mut Map) -> Result<()> {
         let Some(value) = values.get_mut(key.name) else { continue };
         match (key.kind, &*value) {
             (Kind::Path(_), Value::Str(path)) => *value = beneath(&root, path),
-            (Kind::Roots(_), Value::Map(roots)) => *value = expand_roots(roots)?.into(),
+            (Kind::Roots(_), Value::Map(roots)) => *value = absolute_roots(roots)?.into(),
             _ => {}
         }
     }
@@ -41,21 +41,14 @@ fn beneath(root: &Path, path: &str) -> Value {
     if path.starts_with(root) { path.into() } else { root.join(path.strip_prefix("/").unwrap_or(&path)).into() }
 }
 
-fn expand_roots(roots: &Map) -> Result<Map> {
-    let mut expanded = Map::new();
+/// Wildcards stay, so that a folder which appears later is found without a restart.
+fn absolute_roots(roots: &Map) -> Result<Map> {
+    let mut resolved = Map::new();
     for (environment, folders) in roots {
-        let mut found = Vec::new();
-        for folder in Vec::<String>::from_value(folders.clone())? {
-            let whole = absolute(&folder)?;
-            if brine_data::glob::is_pattern(&folder) && !whole.exists() {
-                found.extend(expand_glob(Path::new("/"), &whole.to_string_lossy())?);
-            } else {
-                found.push(whole);
-            }
-        }
-        expanded.insert(environment, found);
+        let folders = Vec::<String>::from_value(folders.clone())?;
+        resolved.insert(environment, folders.iter().map(|folder| absolute(folder)).collect::<Result<Vec<_>>>()?);
     }
-    Ok(expanded)
+    Ok(resolved)
 }
 
 fn absolute(path: &str) -> Result<PathBuf> {

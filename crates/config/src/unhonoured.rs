@@ -15,8 +15,6 @@ const RESTRICTIONS: &[&str] = &[
     "disable_modules",
     "extmod_blacklist",
     "extmod_whitelist",
-    "file_ignore_glob",
-    "file_ignore_regex",
     "fileserver_ignoresymlinks",
     "fips_mode",
     "global_state_conditions",

@@ -24,9 +24,7 @@ pub fn execute(job: &JobSpec, setting: &Setting) -> Return {
 /// Gives this process the umask, working folder and locale that every job runs under. Call it once, before any
 /// other thread is at work.
 pub fn prepare_process(config: &Config) -> Result<()> {
-    let umask: String = config.get("umask")?;
-    let mask = u32::from_str_radix(&umask, 8).ok().filter(|mask| *mask <= 0o777);
-    brine_system::process::set_umask(mask.ok_or_else(|| error!("umask must be octal, such as 022, not {umask}"))?);
+    brine_system::process::set_umask(config.umask());
     brine_system::locale::adopt(&config.get::<String>("job_locale")?);
     let folder: PathBuf = config.get("job_cwd")?;
     std::env::set_current_dir(&folder).context(|| format!("cannot enter job_cwd {}", folder.display()))

@@ -81,9 +81,9 @@ impl Shared {
 impl FromValue for Placement {
     fn from_value(value: Value) -> Result<Placement> {
         match String::from_value(value)?.as_str() {
-            "minion" => Ok(Placement::Minion),
+            "auto" => Ok(Placement::Minion),
             "master" => Ok(Placement::Master),
-            other => bail!("expected minion or master, found '{other}'"),
+            other => bail!("expected auto or master, found '{other}'"),
         }
     }
 }

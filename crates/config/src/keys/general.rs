@@ -19,4 +19,6 @@ pub(super) const KEYS: &[Key] = &[
     both("sock_dir", Path("/var/run/<name>/<role>"), "Where the local sockets are."),
     both("pidfile", Path("/var/run/<name>-<role>.pid"), "Where the daemon writes its process id."),
     both("umask", Umask("022"), "The umask of every job, whatever that of the caller."),
+    minion("job_locale", Text("C.UTF-8"), "The `LANG` of every job, whatever that of the caller."),
+    minion("job_cwd", Text("/"), "The working folder of every job, whatever that of the caller."),
 ];

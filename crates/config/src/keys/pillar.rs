@@ -12,7 +12,6 @@ pub(super) const KEYS: &[Key] = &[
     both("pillar_merge_lists", Flag(false), "Join lists when merging, instead of keeping the later one."),
     both("pillar_includes_override_sls", Flag(false), "Let an included pillar file win over the one that includes it."),
     master("pillar_render", Choice(&["auto", "master"]), "`auto` lets minions render the files that can hold no other host's secrets; `master` sends only values."),
-    master("pillar_local", List, "Globs of pillar SLS names that minions may render themselves, with all that they import."),
     both("pillar_secrets", List, "Globs of pillar keys whose values are hidden in returns, logs and events."),
     both("ext_pillar", List, "External sources of pillar."),
     both("ext_pillar_first", Flag(false), "Merge external pillar before the files, instead of after."),

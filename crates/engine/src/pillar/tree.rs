@@ -100,4 +100,12 @@ impl Subject for Minion {
     fn pillar(&self, key: &str) -> Result<Option<Value>> {
         self.0.entry(Table::Pillar, key)
     }
+
+    fn all_grains(&self) -> Result<Map> {
+        self.0.table(Table::Grains)
+    }
+
+    fn all_pillar(&self) -> Result<Map> {
+        self.0.table(Table::Pillar)
+    }
 }
