@@ -1,6 +1,6 @@
 //! What became of one state.
 
-use brine_data::Map;
+use brine_data::{Error, Map, Value, map};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -8,6 +8,17 @@ pub enum Verdict {
     Failed,
     /// A dry run found work to do: Salt's `result: None`.
     WouldChange,
+}
+
+/// The `result` of a state's return.
+impl From<Verdict> for Value {
+    fn from(verdict: Verdict) -> Value {
+        match verdict {
+            Verdict::Succeeded => Value::Bool(true),
+            Verdict::Failed => Value::Bool(false),
+            Verdict::WouldChange => Value::Null,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -38,5 +49,19 @@ impl Outcome {
 
     pub fn with_changes(self, changes: Map) -> Outcome {
         Outcome { changes, ..self }
+    }
+
+    pub fn warn(&mut self, warning: &Error) {
+        if let Value::List(warnings) = self.extra.entry("warnings").or_insert(Value::List(Vec::new())) {
+            warnings.push(warning.to_string().into());
+        }
+    }
+
+    /// A state's return: `name`, `result`, `changes`, `comment` and the further keys.
+    pub fn into_map(self, name: Value) -> Map {
+        let Outcome { verdict, comment, changes, extra } = self;
+        let mut result = map! { "name" => name, "changes" => changes, "result" => verdict, "comment" => comment };
+        result.extend(extra);
+        result
     }
 }

@@ -1,0 +1,161 @@
+//! One state from its guards to its outcome. This is the one place that decides whether a plan is carried out.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Duration;
+
+use brine_data::args::{Strictness, bind};
+use brine_data::{Args, Arguments, Error, ErrorKind, Map, Result, Value, bail, error};
+
+use super::guards::Guards;
+use super::{Planned, States, Step, slots};
+use crate::{Chunk, Outcome, Program, Verdict};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Mode {
+    Apply,
+    DryRun,
+    /// Planning ahead for a `prereq`: it leaves no trace, not even for the rest of a dry run.
+    Probe,
+}
+
+pub(super) struct Attempt<'a> {
+    pub program: &'a Program,
+    pub states: &'a dyn States,
+    pub chunk: &'a Chunk,
+    pub mode: Mode,
+}
+
+#[derive(Arguments)]
+struct Retry {
+    #[arg(default = 2)]
+    attempts: u32,
+    #[arg(default = true)]
+    until: bool,
+    #[arg(default = 30.0)]
+    interval: f64,
+    #[arg(default = 0.0)]
+    splay: f64,
+}
+
+impl Attempt<'_> {
+    /// With `reaction`, the state also reacts to a watched change, unless it has made a change of its own.
+    pub fn state(&self, reaction: Option<Map>) -> Outcome {
+        self.with_retries(|low| {
+            let outcome = self.carry_out(low, false)?;
+            let idle = outcome.changes.is_empty()
+                && outcome.verdict != Verdict::Failed
+                && !outcome.extra.get("skip_watch").is_some_and(Value::is_truthy);
+            match &reaction {
+                Some(data) if idle && self.states.reacts(&self.chunk.function) => self.react(low, data.clone()),
+                _ => Ok(outcome),
+            }
+        })
+    }
+
+    /// The reaction alone, for a listener.
+    pub fn reaction(&self) -> Outcome {
+        self.with_retries(|low| self.react(low, Map::new()))
+    }
+
+    fn react(&self, low: &Map, data: Map) -> Result<Outcome> {
+        let mut low = low.clone();
+        low.extend(data);
+        low.extend([("sfun", self.chunk.short_function()), ("fun", "mod_watch")]);
+        self.carry_out(&low, true)
+    }
+
+    fn carry_out(&self, low: &Map, reaction: bool) -> Result<Outcome> {
+        match self.states.plan(Step { reaction, ..self.step(low) })? {
+            Planned::Settled(outcome) => Ok(outcome),
+            Planned::Change { apply, .. } if self.mode == Mode::Apply => apply(),
+            Planned::Change { comment, changes, foresee, .. } => {
+                if self.mode == Mode::DryRun {
+                    foresee();
+                }
+                Ok(Outcome::new(Verdict::WouldChange, comment, changes))
+            }
+        }
+    }
+
+    fn with_retries(&self, work: impl Fn(&Map) -> Result<Outcome>) -> Outcome {
+        let mut warnings = Vec::new();
+        let retry = match self.retry(&mut warnings) {
+            Ok(retry) => retry.filter(|_| self.mode == Mode::Apply),
+            Err(error) => return Outcome::failed(self.program.locate(error, self.chunk, Some("retry"))),
+        };
+        let mut outcome = self.once(&work, &mut warnings);
+        if let Some(Retry { attempts, until, interval, splay }) = retry {
+            let wanted = if until { Verdict::Succeeded } else { Verdict::Failed };
+            let mut history = String::new();
+            for attempt in 1..attempts {
+                if outcome.verdict == wanted {
+                    break;
+                }
+                history += &format!("Attempt {attempt} of {attempts}: {}\n", outcome.comment);
+                self.states.pause(Duration::try_from_secs_f64(interval + splay * fastrand::f64()).unwrap_or_default());
+                outcome = self.once(&work, &mut Vec::new());
+            }
+            outcome.comment.insert_str(0, &history);
+        }
+        warnings.iter().for_each(|warning| outcome.warn(warning));
+        outcome
+    }
+
+    fn retry(&self, warnings: &mut Vec<Error>) -> Result<Option<Retry>> {
+        let settings = match self.chunk.low.get("retry") {
+            None | Some(Value::Bool(false)) => return Ok(None),
+            Some(Value::Bool(true) | Value::Null) => Map::new(),
+            Some(Value::Map(settings)) => settings.clone(),
+            Some(other) => {
+                let warning = error!("'retry' is {}, so its defaults are used", other.kind());
+                warnings.push(warning.with_hint("write 'attempts:' and 'interval:' below it, without dashes"));
+                Map::new()
+            }
+        };
+        let unknown = std::cell::RefCell::new(warnings);
+        let warn = |warning: Error| unknown.borrow_mut().push(warning.within("retry"));
+        bind(Args::named(settings), Strictness::Warn, &warn).map(Some).map_err(|error| error.within("retry"))
+    }
+
+    /// A panic fails this state alone.
+    fn once(&self, work: &dyn Fn(&Map) -> Result<Outcome>, warnings: &mut Vec<Error>) -> Outcome {
+        let outcome = catch_unwind(AssertUnwindSafe(|| self.guarded(work, warnings))).unwrap_or_else(|panic| {
+            let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+            Err(error!("a bug in brine stopped this state: {}", text.unwrap_or("it panicked")))
+        });
+        outcome.unwrap_or_else(|error| match is_mistake(&error) && error.location().is_none() {
+            true => Outcome::failed(self.program.locate(error, self.chunk, None)),
+            false => Outcome::failed(error),
+        })
+    }
+
+    fn guarded(&self, work: &dyn Fn(&Map) -> Result<Outcome>, warnings: &mut Vec<Error>) -> Result<Outcome> {
+        if let Some(name) = self.chunk.low.get("name").filter(|name| name.as_str().is_none()) {
+            bail!("the name {name} is {}, not text: put it in quotes", name.kind());
+        }
+        let mut guards = Guards { states: self.states, step: self.step(&self.chunk.low), warnings };
+        if let Some(reason) = guards.reason_to_skip()? {
+            let mut outcome = Outcome::unchanged(reason);
+            outcome.extra.insert("skip_watch", true);
+            return guards.check_afterwards(outcome);
+        }
+        let low = slots::fill_arguments(self.states, guards.step)?;
+        let mut outcome = match work(&low) {
+            Err(error) if !is_mistake(&error) => Outcome::failed(error),
+            other => other?,
+        };
+        if let Some(name) = low.get("name").filter(|name| name.as_str() != Some(&self.chunk.name)) {
+            outcome.extra.entry("name").or_insert_with(|| name.clone());
+        }
+        guards.check_afterwards(outcome)
+    }
+
+    fn step<'b>(&'b self, low: &'b Map) -> Step<'b> {
+        Step { function: &self.chunk.function, low, reaction: false, dry_run: self.mode != Mode::Apply }
+    }
+}
+
+/// Whether the fault is in how the state is written, and not on the host.
+fn is_mistake(error: &Error) -> bool {
+    matches!(error.kind(), ErrorKind::Usage | ErrorKind::Unavailable)
+}

@@ -1,0 +1,106 @@
+//! Carrying a program out, or only planning it.
+
+mod attempt;
+mod gate;
+mod guards;
+mod report;
+mod schedule;
+mod slots;
+
+use std::time::Duration;
+
+use brine_data::{Args, Map, Result, Value, error};
+
+pub use report::Report;
+
+use crate::compile::Node;
+use crate::{HashSet, Outcome, Program};
+use schedule::Run;
+
+/// The states themselves, and the little else that a run needs from the world.
+pub trait States: Sync {
+    /// Looks at the host, and says what the state would do.
+    fn plan<'a>(&'a self, step: Step<'_>) -> Result<Planned<'a>>;
+
+    /// Whether `function` has a reaction to `watch` and `listen`.
+    fn reacts(&self, function: &str) -> bool;
+
+    /// Whether `function` takes a global argument such as `check_cmd` itself.
+    fn declares(&self, function: &str, argument: &str) -> bool;
+
+    /// Calls an execution function for a guard or a slot of the state of `step`.
+    fn call(&self, step: Step<'_>, function: &str, args: Args) -> Result<Value>;
+
+    fn path_exists(&self, path: &str) -> bool;
+
+    fn pause(&self, duration: Duration);
+
+    /// A state is over. `result` is about to be kept under `key`, and may still be amended.
+    fn finished(&self, low: &Map, key: &str, result: &mut Map);
+}
+
+/// One request to plan a state.
+#[derive(Clone, Copy)]
+pub struct Step<'a> {
+    /// With its module: `file.managed`.
+    pub function: &'a str,
+    /// Slots are filled in. For a reaction, `fun` is `mod_watch`, `sfun` the state's own function, `__reqs__` the
+    /// low data of its requisites by kind, and `__changed__` lists the watched states that changed as `module: ID`.
+    pub low: &'a Map,
+    /// Plan the reaction to `watch` or `listen`, not the state.
+    pub reaction: bool,
+    /// The plan will not be carried out. Only the user's own code, which plans and acts in one, needs to know.
+    pub dry_run: bool,
+}
+
+pub enum Planned<'a> {
+    Settled(Outcome),
+    Change {
+        /// What a dry run reports.
+        comment: String,
+        changes: Map,
+        /// Called in a dry run instead of `apply`, so that later plans can count on the change.
+        foresee: Box<dyn FnOnce() + 'a>,
+        apply: Box<dyn FnOnce() -> Result<Outcome> + 'a>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct RunOptions {
+    /// `test=True`.
+    pub dry_run: bool,
+    /// Stop at the first failure, except of a state that says otherwise.
+    pub failhard: bool,
+    /// How many `parallel` states may work at once; 0 for any number.
+    pub max_parallel: usize,
+}
+
+/// Runs every state, then the listeners.
+pub fn run(program: &Program, states: &dyn States, options: RunOptions) -> Report {
+    let run = Run::new(program, states, options);
+    run.walk(&program.sequence);
+    run.notify_listeners();
+    run.into_report()
+}
+
+/// Runs the states of one ID, after all that they need.
+pub fn run_id(program: &Program, id: &str, states: &dyn States, options: RunOptions) -> Result<Report> {
+    let wanted = program.sequence.iter().rev().filter(|node| !node.probe && program.chunks[node.chunk].id == id);
+    let mut stack: Vec<(Node, bool)> = wanted.map(|node| (*node, false)).collect();
+    if stack.is_empty() {
+        let known = program.chunks.iter().map(|chunk| chunk.id.as_str());
+        return Err(error!("there is no state with the ID '{id}'").suggesting(id, known));
+    }
+    let (mut sequence, mut seen) = (Vec::new(), HashSet::default());
+    while let Some((node, needs_placed)) = stack.pop() {
+        if needs_placed {
+            sequence.push(node);
+        } else if seen.insert(node) {
+            stack.push((node, true));
+            stack.extend(program.graph.needs(node).iter().rev().map(|need| (need.on, false)));
+        }
+    }
+    let run = Run::new(program, states, options);
+    run.walk(&sequence);
+    Ok(run.into_report())
+}

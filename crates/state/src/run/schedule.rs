@@ -1,0 +1,210 @@
+//! Taking states in their order: waiting for requisites, `parallel`, `failhard` and listeners.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use brine_data::{FromValue, Map, error};
+use parking_lot::{Condvar, Mutex};
+
+use super::attempt::{Attempt, Mode};
+use super::gate::{self, Done, Gate};
+use super::report::{Ledger, Report, Ticket};
+use super::{RunOptions, States};
+use crate::compile::Node;
+use crate::keywords::Requisite;
+use crate::{Chunk, HashSet, Outcome, Program, Verdict};
+
+/// As much as a main thread has, since a state may render templates or start a run of its own.
+const STACK_SIZE: usize = 8 << 20;
+
+pub(super) struct Run<'a> {
+    program: &'a Program,
+    states: &'a dyn States,
+    options: RunOptions,
+    /// By [`Node::slot`].
+    done: Vec<OnceLock<Done>>,
+    halted: AtomicBool,
+    at_work: Mutex<usize>,
+    vacancy: Condvar,
+    ledger: Ledger<'a>,
+}
+
+impl<'a> Run<'a> {
+    pub fn new(program: &'a Program, states: &'a dyn States, options: RunOptions) -> Run<'a> {
+        Run {
+            program,
+            states,
+            options,
+            done: vec![OnceLock::new(); program.chunks.len() * 2],
+            halted: AtomicBool::new(!program.errors().is_empty()),
+            at_work: Mutex::new(0),
+            vacancy: Condvar::new(),
+            ledger: Ledger::new(states),
+        }
+    }
+
+    /// Every node in `sequence` must come after all that it needs.
+    pub fn walk(&self, sequence: &[Node]) {
+        std::thread::scope(|threads| {
+            for &node in sequence.iter().take_while(|_| !self.is_halted()) {
+                if node.probe {
+                    self.probe(node);
+                } else if self.done[node.slot()].get().is_none() {
+                    let number = self.ledger.next_number();
+                    let thread = || std::thread::Builder::new().stack_size(STACK_SIZE);
+                    let parallel = self.program.chunks[node.chunk].has("parallel");
+                    if !parallel || thread().spawn_scoped(threads, move || self.state(node, number, true)).is_err() {
+                        self.state(node, number, false);
+                    }
+                }
+            }
+        });
+    }
+
+    /// Each listener reacts once, however many of its sources changed. As in Salt that is so even after `failhard`:
+    /// the changes have been made, and the next run would not see them.
+    pub fn notify_listeners(&self) {
+        let mut position = vec![0; self.program.chunks.len()];
+        self.program.sequence.iter().enumerate().rev().for_each(|(index, node)| position[node.chunk] = index);
+        let mut listening: Vec<_> = self.program.listening.iter().collect();
+        listening.sort_by_key(|item| position[item.declared_by]);
+        let changed = |chunk: &usize| self.done[Node::state(*chunk).slot()].get().is_some_and(|done| done.changed);
+        listening.retain(|item| item.sources.is_empty() || item.sources.iter().any(changed));
+
+        let mut notified = HashSet::default();
+        let listeners = listening.iter().filter(|item| !item.sources.is_empty()).flat_map(|item| item.listeners.iter());
+        for number in listeners.filter(|number| notified.insert(**number)) {
+            if !self.notify(&self.program.chunks[*number].listener()) {
+                break;
+            }
+        }
+        for dangling in listening.iter().filter_map(|item| item.dangling.as_ref()) {
+            self.ledger.record_dangling(&dangling.module, &dangling.target, &dangling.error);
+        }
+    }
+
+    pub fn into_report(self) -> Report {
+        let verdict = |node: Node| self.done[node.slot()].get().map(|done| done.verdict);
+        let excused = |chunk: usize| {
+            let followers = self.program.graph.followers(Node::state(chunk));
+            let mut handlers = followers.iter().filter(|(node, kinds)| {
+                let stops = self.program.chunks[node.chunk].low.get("onfail_stop");
+                !node.probe && kinds.contains(&Requisite::Onfail) && stops.is_some_and(|stops| !stops.is_truthy())
+            });
+            let recovered = |(node, _): (&Node, _)| verdict(*node) == Some(Verdict::Succeeded);
+            handlers.next().is_some_and(recovered) && handlers.all(recovered)
+        };
+        let failed = (0..self.program.chunks.len()).filter(|chunk| verdict(Node::state(*chunk)) == Some(Verdict::Failed));
+        let excused = failed.filter(|chunk| excused(*chunk)).map(|chunk| self.program.chunks[chunk].key()).collect();
+        self.ledger.into_report(&excused)
+    }
+
+    fn state(&self, node: Node, number: usize, parallel: bool) {
+        let chunk = &self.program.chunks[node.chunk];
+        let gate = self.gate(node);
+        let _turn = parallel.then(|| self.take_turn());
+        if self.is_halted() {
+            // It was waiting when another state ended the run. Others may be waiting for it in turn.
+            self.done[node.slot()].get_or_init(|| Done::of(&Outcome::failed(""), false));
+            return;
+        }
+        let ticket = Ticket::start(number);
+        let attempt = self.attempt(chunk, self.mode());
+        let (mut outcome, ran) = match gate {
+            Gate::Run => (attempt.state(None), true),
+            Gate::RunAndReact(data) => (attempt.state(Some(data)), true),
+            Gate::Hold(outcome) => {
+                let complaint = self.done[Node::probe(node.chunk).slot()].get().and_then(|done| done.complaint.as_ref());
+                (complaint.map_or(outcome, Outcome::failed), false)
+            }
+        };
+        if parallel {
+            outcome.extra.insert("__parallel__", true);
+        }
+        self.finish(node.chunk, ticket, outcome, ran);
+    }
+
+    /// Plans a state ahead for those that name it in `prereq`. If its own requisites hold it back, that is final.
+    fn probe(&self, node: Node) {
+        let attempt = self.attempt(&self.program.chunks[node.chunk], Mode::Probe);
+        let (outcome, ran) = match self.gate(node) {
+            Gate::Run => (attempt.state(None), true),
+            Gate::RunAndReact(data) => (attempt.state(Some(data)), true),
+            Gate::Hold(outcome) => (outcome, false),
+        };
+        let complaint = (outcome.verdict == Verdict::Failed).then(|| outcome.comment.clone());
+        self.done[node.slot()].get_or_init(|| Done { complaint, ..Done::of(&outcome, ran) });
+        if !ran {
+            self.finish(node.chunk, Ticket::start(self.ledger.next_number()), outcome, false);
+        }
+    }
+
+    /// Says whether the run goes on.
+    fn notify(&self, listener: &Chunk) -> bool {
+        let ticket = Ticket::start(self.ledger.next_number());
+        let outcome = match self.states.reacts(&listener.function) {
+            true => self.attempt(listener, self.mode()).reaction(),
+            false => {
+                let error = error!("'{}' has no reaction to a change, so it cannot listen", listener.function);
+                Outcome::failed(self.program.locate(error.with_hint("use 'onchanges' instead"), listener, None))
+            }
+        };
+        let goes_on = !self.stops_run(listener, &outcome);
+        let key = format!("{}_|-{}_|-{}_|-mod_watch", listener.module, listener.id, listener.name);
+        self.ledger.record(key, &listener.low, ticket, outcome);
+        goes_on
+    }
+
+    fn finish(&self, number: usize, ticket: Ticket, mut outcome: Outcome, ran: bool) {
+        let chunk = &self.program.chunks[number];
+        if self.stops_run(chunk, &outcome) {
+            self.halted.store(true, Ordering::SeqCst);
+        }
+        if !ran {
+            outcome.extra = Map::from_iter([("__state_ran__", false)]);
+        }
+        let done = Done::of(&outcome, ran);
+        self.ledger.record(chunk.key(), &chunk.low, ticket, outcome);
+        self.done[Node::state(number).slot()].get_or_init(|| done);
+    }
+
+    fn gate(&self, node: Node) -> Gate {
+        gate::decide(self.program, node, |needed| self.done[needed.slot()].wait())
+    }
+
+    fn attempt<'b>(&'b self, chunk: &'b Chunk, mode: Mode) -> Attempt<'b> {
+        Attempt { program: self.program, states: self.states, chunk, mode }
+    }
+
+    fn mode(&self) -> Mode {
+        if self.options.dry_run { Mode::DryRun } else { Mode::Apply }
+    }
+
+    fn stops_run(&self, chunk: &Chunk, outcome: &Outcome) -> bool {
+        let own = || chunk.low.get("failhard").and_then(|value| bool::from_value(value.clone()).ok());
+        outcome.verdict == Verdict::Failed && !self.options.dry_run && own().unwrap_or(self.options.failhard)
+    }
+
+    fn is_halted(&self) -> bool {
+        self.halted.load(Ordering::SeqCst)
+    }
+
+    fn take_turn(&self) -> Turn<'_, 'a> {
+        let mut at_work = self.at_work.lock();
+        while self.options.max_parallel > 0 && *at_work >= self.options.max_parallel {
+            self.vacancy.wait(&mut at_work);
+        }
+        *at_work += 1;
+        Turn(self)
+    }
+}
+
+/// One of the `state_max_parallel` places.
+struct Turn<'r, 'a>(&'r Run<'a>);
+
+impl Drop for Turn<'_, '_> {
+    fn drop(&mut self) {
+        *self.0.at_work.lock() -= 1;
+        self.0.vacancy.notify_one();
+    }
+}
