@@ -35,8 +35,13 @@ pub fn note(line: impl Display) {
 
 /// A line on standard error whose only control sequences are our own.
 pub fn note_painted(line: &str) {
+    prompt(&format!("{line}\n"));
+}
+
+/// Our own words on standard error, with no line end added.
+pub fn prompt(text: &str) {
     // There is nowhere left to report a failure.
-    let _ = write_all(io::stderr().lock().as_fd(), format!("{line}\n").as_bytes());
+    let _ = write_all(io::stderr().lock().as_fd(), text.as_bytes());
 }
 
 /// A line of standard input, or `None` at its end.

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use brine_data::Error;
+use brine_data::{Error, ErrorKind};
 
 use crate::console;
 
@@ -20,6 +20,11 @@ impl Exit {
 
     pub fn from_success(success: bool) -> Exit {
         if success { Exit::SUCCESS } else { Exit::FAILURE }
+    }
+
+    /// Ends the process from any thread.
+    pub fn now(self) -> ! {
+        std::process::exit(self.0.into())
     }
 
     /// A status has eight bits, and a failure such as 256 must not be cut down to success.
@@ -42,6 +47,7 @@ pub enum Stop {
     /// A wrong command line, or one that asks for help.
     Arguments(clap::Error),
     Usage(Error),
+    NoTargets(Error),
     Failed(Error),
 }
 
@@ -58,23 +64,22 @@ impl Stop {
         Stop::Usage(Error::new(message))
     }
 
+    /// As in Salt, a target that matches no minion has a status of its own.
+    pub fn unpublished(error: Error) -> Stop {
+        if error.kind() == ErrorKind::Unavailable { Stop::NoTargets(error) } else { Stop::Failed(error) }
+    }
+
     pub fn report(self) -> Exit {
-        match self {
+        let (message, exit) = match self {
             Stop::Arguments(help) if !help.use_stderr() => {
-                console::print(help.to_string().trim_end()).map_or(Exit::FAILURE, |()| Exit::SUCCESS)
+                return Exit::from_success(console::print(help.to_string().trim_end()).is_ok());
             }
-            Stop::Arguments(error) => {
-                console::note(error.to_string().trim_end());
-                Exit::USAGE
-            }
-            Stop::Usage(error) => {
-                console::note(format_args!("error: {error}"));
-                Exit::USAGE
-            }
-            Stop::Failed(error) => {
-                console::note(format_args!("error: {error}"));
-                Exit::FAILURE
-            }
-        }
+            Stop::Arguments(error) => (error.to_string(), Exit::USAGE),
+            Stop::Usage(error) => (format!("error: {error}"), Exit::USAGE),
+            Stop::NoTargets(error) => (format!("error: {error}"), Exit::NO_TARGETS),
+            Stop::Failed(error) => (format!("error: {error}"), Exit::FAILURE),
+        };
+        console::note(message.trim_end());
+        exit
     }
 }

@@ -4,12 +4,11 @@ use std::ffi::OsString;
 
 use brine_config::Flavor;
 use brine_data::error;
+use brine_modules::grains::SALT_VERSION;
 use clap::{Arg, ArgAction, Command, Parser};
 
 use crate::exit::Stop;
 
-/// The release of Salt whose behaviour brine follows, for scripts that read `salt --version`.
-const SALT_VERSION: &str = "3008.4";
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 pub struct Invocation {
@@ -36,7 +35,6 @@ impl Invocation {
     pub fn sibling(&self, subcommand: &str) -> String {
         match self.flavor {
             Flavor::Brine => format!("brine {subcommand}"),
-            Flavor::Salt if subcommand == "exec" => "salt".to_owned(),
             Flavor::Salt => format!("salt-{subcommand}"),
         }
     }
@@ -44,6 +42,7 @@ impl Invocation {
     fn configure(&self, command: Command) -> Command {
         let (name, version) = match self.flavor {
             Flavor::Brine => ("brine", VERSION.to_owned()),
+            // Scripts read the second word to learn which features they can use.
             Flavor::Salt => (self.name.as_str(), format!("{SALT_VERSION} (brine {VERSION})")),
         };
         let version_flag = Arg::new("version").short('V').long("version").alias("versions-report");

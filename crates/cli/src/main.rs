@@ -4,6 +4,7 @@ mod commands;
 mod console;
 mod exit;
 mod flags;
+mod follow;
 mod invocation;
 mod logging;
 mod output;

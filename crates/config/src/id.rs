@@ -4,18 +4,18 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use brine_data::{Context, Map, Result, Value, text};
-use brine_system::hostname;
+use brine_system::facts::{dns, platform};
 
 use crate::{Config, Origin, Role};
 
 pub(crate) fn discover(origin: &Origin, values: &Map) -> Result<String> {
     if origin.role == Role::Master {
-        return Ok(format!("{}_master", hostname::short()));
+        return Ok(format!("{}_master", platform::hostname()));
     }
     if let Some(id) = remembered(origin, values)? {
         return Ok(id);
     }
-    let mut id = hostname::qualified();
+    let mut id = Some(dns::fqdn()).filter(|name| !name.starts_with("localhost")).unwrap_or_else(platform::hostname);
     if is_set(values, "minion_id_lowercase") {
         id = id.to_lowercase();
     }

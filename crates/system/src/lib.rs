@@ -7,7 +7,6 @@ pub mod daemon;
 pub mod facts;
 pub mod fs;
 mod host;
-pub mod hostname;
 pub mod locale;
 pub mod packages;
 pub mod private;

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use brine_config::Role;
 use brine_data::{Args, Context, Map, Result, map};
@@ -65,8 +66,8 @@ struct CallFlags {
     #[arg(long)]
     retcode_passthrough: bool,
     /// Seconds to wait for the master
-    #[arg(short, long, value_name = "SECONDS")]
-    timeout: Option<u32>,
+    #[arg(short, long, value_name = "SECONDS", value_parser = flags::span)]
+    timeout: Option<Duration>,
     /// Grains are gathered only when read, so there is nothing to skip.
     #[arg(long, hide = true)]
     skip_grains: bool,
@@ -118,7 +119,7 @@ impl CallFlags {
             "file_client" => self.local.then_some("local"),
             "master" => self.master.clone(),
             "id" => self.id.clone(),
-            "auth_timeout" => self.timeout,
+            "auth_timeout" => self.timeout.map(|span| span.as_secs_f64()),
             "cachedir" => self.cachedir.as_ref().map(absolute).transpose()?,
             "file_roots" => roots(&self.file_root)?,
             "pillar_roots" => roots(&self.pillar_root)?,

@@ -1,8 +1,13 @@
 //! The commands, and finding the one that was asked for.
 
 mod call;
+mod cp;
 mod daemon;
+mod demo;
+mod exec;
+mod key;
 mod links;
+mod run;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -24,7 +29,12 @@ struct Command {
 
 #[rustfmt::skip]
 const COMMANDS: &[Command] = &[
+    Command { name: "demo", salt_name: None, about: "Try a master and three minions in a temporary folder", run: demo::run },
+    Command { name: "exec", salt_name: Some("salt"), about: "Run a function on minions", run: exec::run },
     Command { name: "call", salt_name: Some("salt-call"), about: "Run a function on this host", run: call::run },
+    Command { name: "key", salt_name: Some("salt-key"), about: "List, accept, reject and delete minions' keys", run: key::run },
+    Command { name: "run", salt_name: Some("salt-run"), about: "Run a function on the master", run: run::run },
+    Command { name: "cp", salt_name: Some("salt-cp"), about: "Copy files to minions", run: cp::run },
     Command { name: "master", salt_name: Some("salt-master"), about: "Run the master daemon", run: daemon::master },
     Command { name: "minion", salt_name: Some("salt-minion"), about: "Run the minion daemon", run: daemon::minion },
     Command { name: "links", salt_name: None, about: "Link Salt's command names to this program", run: links::run },

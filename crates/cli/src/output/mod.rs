@@ -15,6 +15,7 @@ use brine_data::{Context, FromValue, Result, Value, error};
 use clap::ValueEnum;
 pub use highstate::{Detail, StateStyle};
 pub use page::Palette;
+pub use plain::safe_json;
 pub use state::progress_line;
 
 use crate::console;
@@ -72,6 +73,12 @@ pub struct Hints<'a> {
     pub failed: bool,
 }
 
+impl<'a> Hints<'a> {
+    pub fn suggesting(outputter: &'a str) -> Hints<'a> {
+        Hints { outputter: Some(outputter), failed: false }
+    }
+}
+
 impl Printer {
     pub fn show(&self, data: &Value, hints: Hints<'_>) -> Result<()> {
         let suggested = hints.outputter.and_then(|name| Format::from_str(name, false).ok());
@@ -83,17 +90,17 @@ impl Printer {
         }
     }
 
+    pub fn is_for_people(&self) -> bool {
+        matches!(self.format, None | Some(Format::Nested | Format::Highstate | Format::Key))
+    }
+
     /// A sentence about the results. It stays out of output that a program will parse.
     pub fn remark(&self, sentence: &str) -> Result<()> {
-        match self.format {
-            None | Some(Format::Nested | Format::Highstate | Format::Key) => {
-                console::print(console::harmless(sentence))
-            }
-            Some(_) => {
-                console::note(sentence);
-                Ok(())
-            }
+        if self.is_for_people() {
+            return console::print(console::harmless(sentence));
         }
+        console::note(sentence);
+        Ok(())
     }
 }
 

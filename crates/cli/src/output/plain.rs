@@ -12,11 +12,12 @@ pub fn json(data: &Value, indent: Indent) -> String {
         Indent::OneLine => None,
     };
     let style = json::Style { indent: spaces, sort_keys: matches!(indent, Indent::Pretty), ascii_only: false };
-    escape_high_controls(json::write(data, style))
+    safe_json(data, style)
 }
 
-/// JSON lets these stand in a string, but some terminals obey them.
-fn escape_high_controls(json: String) -> String {
+/// Also escapes the control characters above ASCII, which JSON allows in a string and some terminals obey.
+pub fn safe_json(data: &Value, style: json::Style) -> String {
+    let json = json::write(data, style);
     let is_high_control = |letter: char| ('\u{80}'..='\u{9f}').contains(&letter);
     if json.is_ascii() || !json.contains(is_high_control) {
         return json;

@@ -1,0 +1,2 @@
+organisation: Example Shop
+contact: ops@example.com

@@ -1,0 +1,30 @@
+//! Temporary hosts and fleets to run the binary on.
+
+// Not every helper has a caller on every platform or in every selection of tests.
+#![allow(dead_code)]
+
+mod fleet;
+mod host;
+mod process;
+
+use std::time::{Duration, Instant};
+
+pub use fleet::Fleet;
+pub use host::Host;
+pub use process::{Outcome, Running, brine};
+
+/// Long enough for a loaded machine. A test that passes never waits this long.
+pub const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Waits until `probe` has an answer.
+#[track_caller]
+pub fn eventually<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        if let Some(answer) = probe() {
+            return answer;
+        }
+        assert!(Instant::now() < deadline, "gave up waiting for {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
