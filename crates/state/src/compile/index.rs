@@ -6,8 +6,8 @@ use brine_data::{Error, error, glob};
 
 use super::reference::{Among, Reference};
 use super::{Chunk, Problems};
-use crate::high::{Files, Place};
 use crate::HashMap;
+use crate::high::{Files, Place};
 
 pub(super) struct Index<'a> {
     chunks: &'a [Chunk],
@@ -84,7 +84,9 @@ impl<'a> Index<'a> {
         match self.by_label.get(target).and_then(|found| found.first()) {
             Some(other) => error.with_hint(format!("did you mean '{}: {target}'?", self.chunks[*other].module)),
             None if !problems.worth_a_hint() => error,
-            None => error.with_hint("include the SLS that declares it").suggesting(target, self.by_label.keys().copied()),
+            None => {
+                error.with_hint("include the SLS that declares it").suggesting(target, self.by_label.keys().copied())
+            }
         }
     }
 

@@ -49,7 +49,9 @@ impl<'a> Pass<'a> {
     fn follow(&mut self, from: Address, setting: &'a Setting, problems: &mut Problems) {
         let key = setting.key();
         let references: Vec<Result<_>> = match &setting.value {
-            Value::List(items) => items.iter().filter(|item| !item.is_null()).map(|item| Reference::parse(key, item)).collect(),
+            Value::List(items) => {
+                items.iter().filter(|item| !item.is_null()).map(|item| Reference::parse(key, item)).collect()
+            }
             Value::Map(pairs) => pairs.iter().map(|(module, target)| Reference::pair(key, module, target)).collect(),
             Value::Null => Vec::new(),
             _ => {
@@ -66,7 +68,14 @@ impl<'a> Pass<'a> {
         }
     }
 
-    fn follow_one(&mut self, from: Address, key: &str, reference: Reference<'a>, place: Place, problems: &mut Problems) {
+    fn follow_one(
+        &mut self,
+        from: Address,
+        key: &str,
+        reference: Reference<'a>,
+        place: Place,
+        problems: &mut Problems,
+    ) {
         let targets = self.find(reference);
         let Some(requisite) = inverse(key) else {
             if targets.is_empty() && problems.complete {
@@ -110,7 +119,8 @@ impl<'a> Pass<'a> {
                 Some((number, ..)) => vec![(number, 0)],
                 None => self.by_value.find(self.blocks, None, reference.target).into_iter().take(1).collect(),
             },
-            Among::Module(module) => match by_id.and_then(|(number, _, block)| Some((number, block.position(module)?))) {
+            Among::Module(module) => match by_id.and_then(|(number, _, block)| Some((number, block.position(module)?)))
+            {
                 Some(address) => vec![address],
                 None => self.by_value.find(self.blocks, Some(module), reference.target),
             },

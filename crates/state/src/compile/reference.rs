@@ -48,8 +48,10 @@ impl<'a> Reference<'a> {
             Value::Str(target) => Ok(Some(Reference { among, target })),
             Value::List(_) | Value::Map(_) => Err(error!("'{module}' in '{keyword}' must name one state")
                 .with_hint(format!("repeat '- {module}:' for each"))),
-            other => Err(error!("the target {other} of '{keyword}' is {}, not text", other.kind())
-                .with_hint("put it in quotes")),
+            other => {
+                Err(error!("the target {other} of '{keyword}' is {}, not text", other.kind())
+                    .with_hint("put it in quotes"))
+            }
         }
     }
 

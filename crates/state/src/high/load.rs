@@ -25,9 +25,16 @@ pub struct Loader<'a> {
 
 /// What is left to do. It is a stack of our own, so that no chain of includes is too long.
 enum Task {
-    Load { environment: String, sls: String, included_at: Option<Place> },
+    Load {
+        environment: String,
+        sls: String,
+        included_at: Option<Place>,
+    },
     /// All of a file's includes are in, so its own states come next in the automatic order.
-    Close { file: usize, blocks: Range<usize> },
+    Close {
+        file: usize,
+        blocks: Range<usize>,
+    },
 }
 
 impl<'a> Loader<'a> {
@@ -107,7 +114,13 @@ impl<'a> Loader<'a> {
     }
 
     /// Takes in a file's own declarations, and returns what remains to be done for it.
-    fn open(&mut self, source: Source, sls: Option<String>, at: Option<Place>, rendered: Result<Rendered>) -> Vec<Task> {
+    fn open(
+        &mut self,
+        source: Source,
+        sls: Option<String>,
+        at: Option<Place>,
+        rendered: Result<Rendered>,
+    ) -> Vec<Task> {
         let (file, environment) = (self.high.files.0.len(), source.environment.clone());
         let rendered = rendered.map_err(|error| {
             let error = if error.location().is_none() { error.at(source.location(0)) } else { error };

@@ -162,7 +162,8 @@ impl Declaration {
     }
 
     pub fn function(&self, id: &str, files: &Files) -> Result<&str, Error> {
-        let words = self.items.iter().filter_map(|item| if let Item::Function(name) = item { Some(name) } else { None });
+        let words =
+            self.items.iter().filter_map(|item| if let Item::Function(name) = item { Some(name) } else { None });
         let (module, words) = (&self.module, words.map(String::as_str).collect::<Vec<_>>());
         let error = match words[..] {
             [function] if !function.trim().contains(' ') => return Ok(function),

@@ -115,7 +115,8 @@ impl Parser<'_> {
         let environment = text("__env__").unwrap_or_else(|| file.source.environment.clone());
         let mut block = Block { place: self.place(cursor), sls, environment, declarations: Vec::new() };
 
-        let mut states: Vec<_> = body.into_iter().enumerate().map(|(n, (key, items))| (n, key.to_string(), items)).collect();
+        let mut states: Vec<_> =
+            body.into_iter().enumerate().map(|(n, (key, items))| (n, key.to_string(), items)).collect();
         // Salt runs an ID's states that are written as `module:` before those written as `module.function:`.
         states.sort_by_key(|(_, key, _)| key.contains('.'));
         for (index, key, items) in states.into_iter().filter(|(_, key, _)| !key.starts_with("__")) {

@@ -54,8 +54,10 @@ pub(super) fn decide<'a>(program: &Program, node: Node, done: impl Fn(Node) -> &
     if needs.is_empty() {
         return Gate::Run;
     }
-    let seen: Vec<Seen> = needs.iter().map(|need| Seen { kind: need.kind, chunk: need.on.chunk, done: done(need.on) }).collect();
-    let of = |kinds: &'static [Requisite]| seen.iter().filter(move |seen| kinds.contains(&seen.kind)).map(|seen| seen.done);
+    let seen: Vec<Seen> =
+        needs.iter().map(|need| Seen { kind: need.kind, chunk: need.on.chunk, done: done(need.on) }).collect();
+    let of =
+        |kinds: &'static [Requisite]| seen.iter().filter(move |seen| kinds.contains(&seen.kind)).map(|seen| seen.done);
     let none_of = |kinds, test: fn(&Done) -> bool| of(kinds).next().is_some() && !of(kinds).any(test);
     let no_failure_in = |kinds| {
         of(kinds).any(|done| done.verdict == Verdict::Succeeded)

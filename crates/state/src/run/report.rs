@@ -85,7 +85,8 @@ impl<'a> Ledger<'a> {
         let mut entries = self.entries.into_inner();
         entries.sort_by_key(|(number, ..)| *number);
         let failure = Value::from(Verdict::Failed);
-        let failed = entries.iter().any(|(_, key, result)| result.get("result") == Some(&failure) && !excused.contains(key));
+        let failed =
+            entries.iter().any(|(_, key, result)| result.get("result") == Some(&failure) && !excused.contains(key));
         Report { results: entries.into_iter().map(|(_, key, result)| (key, result)).collect(), failed }
     }
 }

@@ -94,7 +94,8 @@ impl<'a> Run<'a> {
             let recovered = |(node, _): (&Node, _)| verdict(*node) == Some(Verdict::Succeeded);
             handlers.next().is_some_and(recovered) && handlers.all(recovered)
         };
-        let failed = (0..self.program.chunks.len()).filter(|chunk| verdict(Node::state(*chunk)) == Some(Verdict::Failed));
+        let failed =
+            (0..self.program.chunks.len()).filter(|chunk| verdict(Node::state(*chunk)) == Some(Verdict::Failed));
         let excused = failed.filter(|chunk| excused(*chunk)).map(|chunk| self.program.chunks[chunk].key()).collect();
         self.ledger.into_report(&excused)
     }
@@ -114,7 +115,8 @@ impl<'a> Run<'a> {
             Gate::Run => (attempt.state(None), true),
             Gate::RunAndReact(data) => (attempt.state(Some(data)), true),
             Gate::Hold(outcome) => {
-                let complaint = self.done[Node::probe(node.chunk).slot()].get().and_then(|done| done.complaint.as_ref());
+                let complaint =
+                    self.done[Node::probe(node.chunk).slot()].get().and_then(|done| done.complaint.as_ref());
                 (complaint.map_or(outcome, Outcome::failed), false)
             }
         };

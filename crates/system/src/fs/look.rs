@@ -229,3 +229,9 @@ pub fn space(path: &Path) -> Result<Space> {
         ("f_namemax", found.f_namemax),
     ])
 }
+
+/// The owner that this process's new files get.
+pub fn own_attributes() -> Attributes {
+    let (uid, gid) = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
+    Attributes { uid: Some(uid), gid: Some(gid), mode: None }
+}

@@ -4,6 +4,7 @@
 //! that another user could have planted. `place` has the rule.
 
 mod entries;
+pub mod flags;
 mod look;
 mod place;
 mod replace;
@@ -15,8 +16,8 @@ pub use entries::{
     Node, create_dirs, hard_link, make_node, open_to_append, open_to_update, set_attributes, set_times, symlink,
 };
 pub use look::{
-    Access, Entry, Kind, Space, Status, expand_home, list, may, open, read_if_exists, read_link, resolve, space,
-    status, walk,
+    Access, Entry, Kind, Space, Status, expand_home, list, may, open, own_attributes, read_if_exists, read_link,
+    resolve, space, status, walk,
 };
 pub use replace::{Replacing, replace, replace_with};
 pub use tree::{copy_file, copy_tree, relocate, remove, remove_empty_dir, rename};

@@ -1,0 +1,118 @@
+//! The paths that states and functions are given.
+
+use std::path::{Component, Path, PathBuf};
+
+use brine_data::args::OneOrMany;
+use brine_data::regex::{Flags, Regex};
+use brine_data::{Map, Result, bail, error, glob};
+use brine_state::Outcome;
+use brine_system::Foreseen;
+use brine_system::fs::{self, Attributes, Links, Status};
+
+use crate::{Plan, Reader, Writer};
+
+/// `path` with `~` expanded.
+pub(crate) fn expand(job: &Reader, path: &str) -> Result<PathBuf> {
+    fs::expand_home(job.host(), path)
+}
+
+/// [`expand`] for what must not depend on the working directory.
+pub(crate) fn absolute(job: &Reader, path: &str) -> Result<PathBuf> {
+    let expanded = expand(job, path)?;
+    if !expanded.is_absolute() {
+        bail!("'{path}' is not an absolute path");
+    }
+    Ok(expanded)
+}
+
+/// [`absolute`] without a trailing slash, which would make a link count as what it leads to.
+pub(crate) fn entry(job: &Reader, path: &str) -> Result<PathBuf> {
+    let trimmed = path.trim_end_matches('/');
+    absolute(job, if trimmed.is_empty() { path } else { trimmed })
+}
+
+pub(crate) fn existing(path: &Path, links: Links) -> Result<Status> {
+    fs::status(path, links)?.ok_or_else(|| error!("{} does not exist", path.display()))
+}
+
+/// `path` without `.`, `..` and doubled slashes, by its text alone.
+pub(crate) fn normalize(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for part in path.components() {
+        match (part, normal.components().next_back()) {
+            (Component::CurDir, _) | (Component::ParentDir, Some(Component::RootDir)) => {}
+            (Component::ParentDir, Some(Component::Normal(_))) => drop(normal.pop()),
+            _ => normal.push(part),
+        }
+    }
+    normal
+}
+
+/// Sees to it that the directory for `path` exists, if `makedirs` allows.
+pub(crate) fn provide_parent(job: &Writer, path: &Path, makedirs: bool, attributes: Attributes) -> Result<()> {
+    match path.parent().filter(|parent| !parent.as_os_str().is_empty() && !parent.is_dir()) {
+        None => Ok(()),
+        Some(parent) if makedirs => fs::create_dirs(job.permit(), parent, attributes),
+        Some(parent) => {
+            Err(error!("the directory {} does not exist", parent.display())
+                .with_hint("set makedirs: True to create it"))
+        }
+    }
+}
+
+/// The plan for a state that needs a file which is not there: a failure, unless a dry run expects the file by now.
+pub(crate) fn awaiting(job: &Reader, path: &Path) -> Result<Plan> {
+    let missing = error!("{} does not exist", path.display());
+    if !is_foreseen(job, path) {
+        return Err(missing);
+    }
+    let comment = format!("An earlier state would have to create {} first", path.display());
+    Ok(Plan::change(comment, Map::new(), |_| Err(missing)))
+}
+
+pub(crate) fn is_foreseen(job: &Reader, path: &Path) -> bool {
+    [Foreseen::File, Foreseen::Directory].iter().any(|kind| job.host().foresees(&kind(path.to_owned())))
+}
+
+/// For a state that is made of others.
+pub(crate) fn carry_out(job: &Writer, plan: Plan) -> Result<Outcome> {
+    match plan {
+        Plan::Settled(outcome) => Ok(outcome),
+        Plan::Change(change) => (change.apply)(job),
+    }
+}
+
+/// `include_pat` or `exclude_pat`: globs, or regular expressions after `E@`.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Patterns {
+    globs: Vec<String>,
+    regexes: Vec<Regex>,
+}
+
+impl Patterns {
+    pub fn new(given: &OneOrMany<String>) -> Result<Patterns> {
+        let mut patterns = Patterns::default();
+        for pattern in given.0.iter().filter(|pattern| !pattern.is_empty()) {
+            match pattern.strip_prefix("E@") {
+                Some(regex) => patterns.regexes.push(Regex::new(regex, Flags::default())?),
+                None => patterns.globs.push(pattern.clone()),
+            }
+        }
+        Ok(patterns)
+    }
+
+    pub fn matches(&self, path: &str) -> Result<bool> {
+        for regex in &self.regexes {
+            if regex.is_found(path)? {
+                return Ok(true);
+            }
+        }
+        Ok(self.globs.iter().any(|pattern| glob::matches(pattern, path)))
+    }
+
+    /// Whether `path` is among these, or there are none, and is not among `excluded`.
+    pub fn admits(&self, path: &str, excluded: &Patterns) -> Result<bool> {
+        let included = self.globs.is_empty() && self.regexes.is_empty() || self.matches(path)?;
+        Ok(included && !excluded.matches(path)?)
+    }
+}
