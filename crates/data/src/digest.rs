@@ -2,7 +2,7 @@
 
 use std::io;
 
-use ring::digest as fast;
+use ring::{digest as fast, hmac};
 use sha2::Digest;
 
 use crate::{Result, error};
@@ -76,10 +76,17 @@ pub fn hex(algorithm: &str, bytes: &[u8]) -> Result<String> {
 }
 
 pub fn hmac_sha256(secret: &[u8], message: &[u8]) -> Vec<u8> {
-    ring::hmac::sign(&ring::hmac::Key::new(ring::hmac::HMAC_SHA256, secret), message).as_ref().to_vec()
+    hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, secret), message).as_ref().to_vec()
 }
 
 /// Checks a signature in constant time.
-pub fn verify_hmac_sha256(secret: &[u8], message: &[u8], signature: &[u8]) -> bool {
-    ring::hmac::verify(&ring::hmac::Key::new(ring::hmac::HMAC_SHA256, secret), message, signature).is_ok()
+pub fn verify_hmac(algorithm: &str, secret: &[u8], message: &[u8], signature: &[u8]) -> Result<bool> {
+    let algorithm = match algorithm {
+        "sha1" => hmac::HMAC_SHA1_FOR_LEGACY_USE_ONLY,
+        "sha256" => hmac::HMAC_SHA256,
+        "sha384" => hmac::HMAC_SHA384,
+        "sha512" => hmac::HMAC_SHA512,
+        _ => return Err(error!("cannot check a signature of the type '{algorithm}'")),
+    };
+    Ok(hmac::verify(&hmac::Key::new(algorithm, secret), message, signature).is_ok())
 }

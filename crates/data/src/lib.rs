@@ -4,6 +4,7 @@ extern crate self as brine_data;
 
 pub mod args;
 pub mod base64;
+pub mod chance;
 pub mod digest;
 mod error;
 pub mod glob;

@@ -39,10 +39,16 @@ impl FromValue for Strategy {
     }
 }
 
+impl Lists {
+    pub fn extended_if(merge_lists: bool) -> Lists {
+        if merge_lists { Lists::Extend } else { Lists::Replace }
+    }
+}
+
 /// From a `merge_lists` flag.
 impl FromValue for Lists {
     fn from_value(value: Value) -> Result<Lists> {
-        Ok(if bool::from_value(value)? { Lists::Extend } else { Lists::Replace })
+        bool::from_value(value).map(Lists::extended_if)
     }
 }
 
@@ -76,8 +82,8 @@ pub fn merge(base: &mut Map, newer: &Map, strategy: Strategy, lists: Lists) {
     }
 }
 
-/// Repeats within `new` itself are kept, as in Salt.
-fn append_missing(old: &mut Vec<Value>, new: &[Value]) {
+/// Appends the items that `old` lacks. Repeats within `new` itself are kept, as in Salt.
+pub fn append_missing(old: &mut Vec<Value>, new: &[Value]) {
     let present: HashSet<&Value> = old.iter().collect();
     let missing: Vec<Value> = new.iter().filter(|item| !present.contains(item)).cloned().collect();
     old.extend(missing);

@@ -52,3 +52,22 @@ pub fn nest(path: &str, delimiter: &str, value: Value) -> Map {
     let innermost = Map::from_iter([(parts.pop().unwrap_or_default(), value)]);
     parts.into_iter().rfold(innermost, |inner, part| Map::from_iter([(part, inner)]))
 }
+
+/// Python's `posixpath.normpath`: without `.`, doubled slashes, or a `..` that has something to undo.
+pub fn normalize_file_path(path: &str) -> String {
+    let root = match path.len() - path.trim_start_matches('/').len() {
+        0 => "",
+        2 => "//",
+        _ => "/",
+    };
+    let mut parts = Vec::new();
+    for part in path.split('/').filter(|part| !matches!(*part, "" | ".")) {
+        let undoes = part == ".." && parts.last().map_or(!root.is_empty(), |last| *last != "..");
+        if undoes {
+            parts.pop();
+        } else {
+            parts.push(part);
+        }
+    }
+    if root.is_empty() && parts.is_empty() { ".".into() } else { format!("{root}{}", parts.join("/")) }
+}

@@ -21,6 +21,19 @@ pub fn repr(value: &Value) -> String {
     }
 }
 
+pub fn type_name(value: &Value) -> &'static str {
+    match value {
+        Value::Null => "NoneType",
+        Value::Bool(_) => "bool",
+        Value::Int(_) => "int",
+        Value::Float(_) => "float",
+        Value::Str(_) => "str",
+        Value::Bytes(_) => "bytes",
+        Value::List(_) => "list",
+        Value::Map(_) => "dict",
+    }
+}
+
 pub fn repr_str(text: &str) -> String {
     quote(text, is_printable)
 }

@@ -55,3 +55,38 @@ pub fn nearest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> Opt
     let scored = known.into_iter().map(|candidate| (strsim::osa_distance(given, candidate), candidate));
     scored.filter(|(distance, _)| *distance <= tolerance).min().map(|(_, candidate)| candidate)
 }
+
+/// Lines of at most `width` characters, broken where Python's `textwrap` would: at blanks, after a hyphen inside
+/// a word, and anywhere in a word that is too long.
+pub fn wrap(text: &str, width: usize) -> Vec<String> {
+    let width = width.max(1);
+    let spaced: Vec<char> = text.chars().map(|next| if next.is_ascii_whitespace() { ' ' } else { next }).collect();
+    let (mut lines, mut line) = (Vec::<String>::new(), Vec::<char>::new());
+    for mut piece in pieces(&spaced) {
+        while line.len() + piece.len() > width {
+            if piece.len() > width {
+                let (head, tail) = piece.split_at(width - line.len());
+                line.extend(head);
+                piece = tail;
+            }
+            lines.push(std::mem::take(&mut line).into_iter().collect());
+        }
+        if !(line.is_empty() && !lines.is_empty() && piece.first() == Some(&' ')) {
+            line.extend(piece);
+        }
+    }
+    lines.push(line.into_iter().collect());
+    lines.iter().map(|line| line.trim_end().to_owned()).filter(|line| !line.is_empty()).collect()
+}
+
+/// Runs of blanks, and words or their hyphenated parts.
+fn pieces(text: &[char]) -> Vec<&[char]> {
+    let letters =
+        |range: std::ops::Range<usize>| text.get(range).is_some_and(|run| run.iter().all(|c| c.is_alphabetic()));
+    let starts_piece = |at: &usize| {
+        let after_hyphen = *at >= 3 && text[at - 1] == '-' && letters(at - 3..at - 1) && letters(*at..at + 2);
+        after_hyphen || (text[at - 1] == ' ') != (text[*at] == ' ')
+    };
+    let cuts: Vec<usize> = [0].into_iter().chain((1..text.len()).filter(starts_piece)).chain([text.len()]).collect();
+    cuts.windows(2).map(|cut| &text[cut[0]..cut[1]]).collect()
+}

@@ -21,6 +21,11 @@ pub enum Value {
 }
 
 impl Value {
+    /// Text if the bytes are UTF-8, else binary data.
+    pub fn text_or_bytes(bytes: Vec<u8>) -> Value {
+        String::from_utf8(bytes).map_or_else(|invalid| Value::Bytes(invalid.into_bytes()), Value::Str)
+    }
+
     pub fn is_null(&self) -> bool {
         matches!(self, Value::Null)
     }

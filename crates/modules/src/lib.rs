@@ -8,6 +8,7 @@ mod fleet;
 pub mod grains;
 mod job;
 mod plan;
+pub mod reference;
 pub mod registry;
 mod sources;
 

@@ -12,6 +12,8 @@ pub(super) const KEYS: &[Key] = &[
     both("pillar_merge_lists", Flag(false), "Join lists when merging, instead of keeping the later one."),
     both("pillar_includes_override_sls", Flag(false), "Let an included pillar file win over the one that includes it."),
     master("pillar_render", Choice(&["auto", "master"]), "`auto` lets minions render the files that can hold no other host's secrets; `master` sends only values."),
+    minion("pillar_raise_on_missing", Flag(false), "Make `pillar.get` fail for a missing key unless it is given a default."),
+    minion("pillar_mask_output", Flag(true), "Mask the values that `pillar.items` shows."),
     both("pillar_secrets", List, "Globs of pillar keys whose values are hidden in returns, logs and events."),
     both("ext_pillar", List, "External sources of pillar."),
     both("ext_pillar_first", Flag(false), "Merge external pillar before the files, instead of after."),

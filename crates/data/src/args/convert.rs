@@ -117,6 +117,19 @@ impl<T: FromValue> FromValue for Option<T> {
     }
 }
 
+/// Binary data, or the UTF-8 of text.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Binary(pub Vec<u8>);
+
+impl FromValue for Binary {
+    fn from_value(value: Value) -> Result<Binary> {
+        match value {
+            Value::Bytes(bytes) => Ok(Binary(bytes)),
+            other => String::from_value(other).map(|text| Binary(text.into_bytes())),
+        }
+    }
+}
+
 /// A list, a single item, or nothing.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct OneOrMany<T>(pub Vec<T>);

@@ -7,7 +7,7 @@ mod words;
 use serde::{Deserialize, Serialize};
 
 pub use binder::{Arguments, Binder, Param, ParamKind, Strictness, bind, signature};
-pub use convert::{FromValue, NoEffect, OneOrMany, Unsupported};
+pub use convert::{Binary, FromValue, NoEffect, OneOrMany, Unsupported};
 pub use words::{parse_list, parse_value, parse_words, split_named};
 
 use crate::{Map, Value};
