@@ -8,6 +8,7 @@ pub mod chance;
 pub mod digest;
 mod error;
 pub mod glob;
+pub mod ip;
 pub mod json;
 mod map;
 pub mod merge;
@@ -21,7 +22,7 @@ mod value;
 pub mod yaml;
 
 pub use args::{Args, FromValue};
-pub use brine_macros::Arguments;
+pub use brine_macros::{Arguments, filter};
 pub use error::{Context, Error, ErrorKind, Location, Result};
 pub use map::Map;
 pub use value::Value;

@@ -98,6 +98,26 @@ impl Declaration {
         self.expand(&quote!(crate::StateFunction), &quote!(plan: |job, args| #plan, on_watch: #on_watch,))
     }
 
+    pub fn into_filter(self) -> TokenStream {
+        let Declaration { item, params, access, .. } = &self;
+        let function = &item.sig.ident;
+        let constant = format_ident!("{}", params::public_name(function).to_uppercase());
+        let world = (*access != Access::Nothing).then(|| quote!(_world,));
+        let idents: Vec<_> = params.iter().map(|param| &param.ident).collect();
+        let types = params.iter().map(|param| &param.ty);
+        let implementation = params::implement(&format_ident!("Bound"), params);
+        quote! {
+            #item
+
+            pub(crate) const #constant: crate::salt_filters::Filter = |_world, args| {
+                struct Bound { #(#idents: #types),* }
+                #implementation
+                let bound: Bound = ::brine_data::args::bind(args, ::brine_data::args::Strictness::Refuse, &drop)?;
+                #function(#world #(bound.#idents),*).map(::brine_data::Value::from)
+            };
+        }
+    }
+
     /// An expression that binds `args` and calls `function` with them.
     fn call(&self, function: &impl ToTokens) -> TokenStream {
         let job = (self.access != Access::Nothing).then(|| quote!(job,));

@@ -48,6 +48,15 @@ pub fn state(options: TokenStream, item: TokenStream) -> TokenStream {
     finish(Declaration::new(options, item).map(Declaration::into_state))
 }
 
+/// Declares `fn name(world, value, arguments..) -> Result<impl Into<Value>>` as the Jinja filter `const NAME`.
+///
+/// The `&dyn World` may be left out. Arguments are bound as for [`macro@function`].
+#[proc_macro_attribute]
+pub fn filter(options: TokenStream, item: TokenStream) -> TokenStream {
+    let (options, item) = (parse_macro_input!(options as Options), parse_macro_input!(item as ItemFn));
+    finish(Declaration::new(options, item).map(Declaration::into_filter))
+}
+
 fn finish(expansion: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
     expansion.unwrap_or_else(syn::Error::into_compile_error).into()
 }
