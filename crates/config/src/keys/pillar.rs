@@ -1,7 +1,7 @@
 //! Where pillar comes from, how it merges and who renders it.
 
 use super::Kind::*;
-use super::{Key, both, master};
+use super::{Key, both, master, minion};
 
 #[rustfmt::skip]
 pub(super) const KEYS: &[Key] = &[

@@ -1,69 +1,185 @@
-//! The tree's own code: `_modules`, `_states`, `_grains`, `_runners`, `_pillar` and `#!py` files.
+//! The tree's own code: `_modules`, `_states`, `_grains`, `_utils`, `_runners`, `_pillar` and `#!py` files.
 
-use brine_data::{Args, Error, Map, Result, Value, bail};
+mod catalogue;
+mod embedded;
+mod executable;
+mod helper;
+mod providers;
+mod scan;
+mod services;
+mod states;
+pub(crate) mod sync;
+mod wire;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use brine_data::{Args, Error, ErrorKind, Map, Result, Value, bail, error};
 use brine_state::Outcome;
+use parking_lot::Mutex;
 
-use crate::{Reader, Writer};
+use crate::{Reader, Writer, grains};
+use catalogue::{Catalogue, Kind, Source};
+use helper::Helpers;
+pub(crate) use helper::interpreter;
+use providers::{Loads, Provider};
 
-/// One job's extensions, and the helper process that runs them once one is needed.
+/// One job's extensions, and the helper processes that run them once one is needed.
 #[derive(Default)]
-pub struct Extensions {}
+pub struct Extensions {
+    record: Mutex<Option<Option<Arc<sync::Record>>>>,
+    catalogues: Mutex<HashMap<Kind, Result<Arc<Catalogue>>>>,
+    loads: Loads,
+    helpers: Helpers,
+}
 
 impl Extensions {
     /// Costs next to nothing for a tree without extensions.
-    pub fn has_function(&self, _job: &Reader, _name: &str) -> bool {
-        false
+    pub fn has_function(&self, job: &Reader, name: &str) -> bool {
+        self.provides(job, Kind::Modules, name)
     }
 
     /// `name` may be a module's `mod_watch`.
-    pub fn has_state(&self, _job: &Reader, _name: &str) -> bool {
-        false
+    pub fn has_state(&self, job: &Reader, name: &str) -> bool {
+        self.provides(job, Kind::States, name)
     }
 
     /// Why the tree's module of that name did not load, if there is one.
-    pub fn why_missing(&self, _job: &Reader, _name: &str) -> Option<Error> {
-        None
+    pub fn why_missing(&self, job: &Reader, name: &str) -> Option<Error> {
+        self.explain(job, Kind::Modules, name)
     }
 
-    pub fn call_function(&self, _job: &Writer, name: &str, _args: Args) -> Result<Value> {
-        bail!("TODO {name}")
+    pub fn why_state_missing(&self, job: &Reader, name: &str) -> Option<Error> {
+        self.explain(job, Kind::States, name)
+    }
+
+    /// The tree's execution functions by name, each with its documentation. It loads every module.
+    pub fn functions(&self, job: &Reader) -> Result<Map> {
+        self.documented(job, Kind::Modules)
+    }
+
+    /// The same for its states.
+    pub fn states(&self, job: &Reader) -> Result<Map> {
+        self.documented(job, Kind::States)
+    }
+
+    pub fn call_function(&self, job: &Writer, name: &str, args: Args) -> Result<Value> {
+        self.call(job, &self.require(job, Kind::Modules, name)?, args)
     }
 
     /// Runs a state of the tree's own. It is given the low data and, as in Salt, sees to `test` itself.
-    pub fn call_state(&self, _job: &Writer, name: &str, _low: &Map) -> Result<Outcome> {
-        bail!("TODO {name}")
+    pub fn call_state(&self, job: &Writer, name: &str, low: &Map) -> Result<Outcome> {
+        let Provider { source, function } = self.require(job, Kind::States, name)?;
+        let returned = if source.is_python() {
+            let keywords = states::RUNNER_KEYWORDS.to_vec();
+            self.ask(
+                job,
+                "call_state",
+                vec![source.stem.as_str().into(), function.into(), low.clone().into(), keywords.into()],
+            )
+        } else {
+            executable::call(job, &source, &function, Args::named(states::own_arguments(low)))
+        };
+        returned.and_then(states::to_outcome).map_err(|error| error.within(name))
     }
 
     /// Runs a `#!py` file.
-    pub fn render(&self, _job: &Writer, path: &str, _source: &str, _variables: &Map) -> Result<Value> {
-        bail!("TODO {path}")
+    pub fn render(&self, job: &Writer, path: &str, source: &str, variables: &Map) -> Result<Value> {
+        self.ask(job, "render", vec![path.into(), source.into(), variables.clone().into()])
+            .map_err(|error| error.at(brine_data::Location::file(path)))
     }
 
     /// Runs `ext_pillar` of the module `name` in `_pillar`, with the configured arguments.
-    pub fn external_pillar(&self, _job: &Writer, name: &str, _minion: &str, _pillar: &Map, _args: Args) -> Result<Map> {
-        bail!("TODO {name}")
+    pub fn external_pillar(&self, job: &Writer, name: &str, minion: &str, pillar: &Map, mut args: Args) -> Result<Map> {
+        let provider = self.require(job, Kind::Pillar, &format!("{name}.ext_pillar"))?;
+        args.positional.splice(0..0, [minion.into(), pillar.clone().into()]);
+        match self.call(job, &provider, args)? {
+            Value::Map(values) => Ok(values),
+            nothing if !nothing.is_truthy() => Ok(Map::new()),
+            other => bail!("{} returned {}, not a mapping", provider.source.url(), other.kind()),
+        }
     }
 
     /// Runs a function in `_runners`, if the tree has it.
-    pub fn call_runner(&self, _job: &Writer, _name: &str, _args: Args) -> Option<Result<Value>> {
-        None
-    }
-
-    /// What the modules in `_grains` give.
-    pub(crate) fn grains(&self, _job: &Reader) -> Result<Map> {
-        Ok(Map::new())
+    pub fn call_runner(&self, job: &Writer, name: &str, args: Args) -> Option<Result<Value>> {
+        match self.find(job, Kind::Runners, name).transpose() {
+            Some(found) => Some(found.and_then(|provider| self.call(job, &provider, args))),
+            None => self.explain(job, Kind::Runners, name).map(Err),
+        }
     }
 
     /// Brings the tree's extensions into use, as a highstate does before it renders.
-    pub fn sync_all(&self, _job: &Reader) -> Result<()> {
+    pub fn sync_all(&self, job: &Reader) -> Result<()> {
+        if may_run(job) && job.config().get("autoload_dynamic_modules")? {
+            sync::Sync::prepare(job, &Kind::ALL.map(Kind::name), &sync::Choice::default())?.record(job)?;
+        }
         Ok(())
+    }
+
+    /// Loads each module afresh when it is next used, as after a library was installed.
+    pub fn reload(&self) {
+        *self.record.lock() = None;
+        self.catalogues.lock().clear();
+        self.loads.clear();
+        self.helpers.dismiss_idle();
+    }
+
+    /// What the modules in `_grains` give. As in Salt, one that fails is reported and left out.
+    pub(crate) fn grains(&self, job: &Reader) -> Result<Map> {
+        let mut gathered = Map::new();
+        if !may_run(job) || self.record(job).is_none() {
+            return Ok(gathered);
+        }
+        let catalogue = match self.catalogue(job, Kind::Grains) {
+            Err(_) if !self.record(job).is_some_and(|record| record.lists(Kind::Grains)) => return Ok(gathered),
+            catalogue => catalogue?,
+        };
+        for source in catalogue.modules() {
+            for result in self.grains_of(job, source, &gathered)? {
+                match result {
+                    Ok(given) => grains::overlay(job, &mut gathered, given)?,
+                    Err(error) => job.warn(error.within(source.url())),
+                }
+            }
+        }
+        Ok(gathered)
+    }
+
+    fn grains_of(&self, job: &Reader, source: &Source, earlier: &Map) -> Result<Vec<Result<Map>>> {
+        let args = vec![source.stem.as_str().into(), earlier.clone().into()];
+        let results = match self.ask(job, "gather_grains", args) {
+            Err(error) if error.kind() == ErrorKind::Superseded => return Err(error),
+            Err(error) => return Ok(vec![Err(error)]),
+            Ok(results) => results,
+        };
+        let read = |result: &Value| match result.get("grains").and_then(Value::as_map) {
+            Some(given) => Ok(given.clone()),
+            None => Err(wire::error_in(result)),
+        };
+        Ok(results.as_list().unwrap_or_default().iter().map(read).collect())
+    }
+
+    fn call(&self, job: &Reader, provider: &Provider, args: Args) -> Result<Value> {
+        let Provider { source, function } = provider;
+        if !source.is_python() {
+            return executable::call(job, source, function, args);
+        }
+        let place = [source.kind.name(), &source.stem, function].map(Value::from);
+        self.ask(job, "call", place.into_iter().chain([args.positional.into(), args.named.into()]).collect())
+    }
+
+    fn ask(&self, job: &Reader, request: &str, args: Vec<Value>) -> Result<Value> {
+        self.helpers.ask(&permit_to_run(job)?, request, args)
     }
 }
 
-pub(crate) fn salt_path(job: &Reader) -> std::path::PathBuf {
-    job.config().cache_dir().join("python/salt")
+/// False under `brine check`.
+fn may_run(job: &Reader) -> bool {
+    job.scope().options.get("run_extensions").is_none_or(Value::is_truthy)
 }
 
-pub(crate) fn interpreter(_job: &Reader) -> Result<std::path::PathBuf> {
-    brine_system::process::which("python3").ok_or_else(|| Error::new("python3 is not installed"))
+/// The tree's code is the user's own, which a dry run does not hold back.
+fn permit_to_run(job: &Reader) -> Result<Writer> {
+    job.untracked("the tree's own code");
+    if may_run(job) { Ok(Writer::grant(job.clone())) } else { Err(error!("a check does not run the tree's own code")) }
 }

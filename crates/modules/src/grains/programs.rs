@@ -22,9 +22,10 @@ pub(super) fn systemd(job: &Reader) -> Map {
     described.map(|described| ("systemd", described)).into_iter().collect()
 }
 
-/// The Python that would run the tree's extensions, and the folder of the `salt` package that they would import.
+/// The Python that would run the tree's extensions. Trees build paths on `saltpath`, so it is given, but as a folder
+/// of brine's own in which a patch meant for Salt harms nothing.
 pub(super) fn python(job: &Reader) -> Map {
-    let mut grains = map! { "saltpath" => extensions::salt_path(job) };
+    let mut grains = map! { "saltpath" => job.config().state_dir().join("salt") };
     let Ok(program) = extensions::interpreter(job) else { return grains };
     let answer = version_of(job, "python", &program).unwrap_or_default();
     let numbers = answer.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse::<u32>().ok());

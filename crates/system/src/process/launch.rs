@@ -79,7 +79,7 @@ pub fn abandon(mut child: Child) -> u32 {
     pid
 }
 
-fn prepare(command: &Command) -> Result<process::Command> {
+pub(super) fn prepare(command: &Command) -> Result<process::Command> {
     tracing::debug!("running {}", command.name());
     let own_path = command.env.iter().any(|(name, _)| name == "PATH");
     let found = command.program.to_str().filter(|name| !own_path && !name.contains('/')).and_then(which);
@@ -92,6 +92,7 @@ fn prepare(command: &Command) -> Result<process::Command> {
         process.current_dir(folder);
     }
 
+    super::environment::apply(&mut process);
     if command.clean_env {
         process.env_clear();
     }

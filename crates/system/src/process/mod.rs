@@ -3,9 +3,11 @@
 //! A program stays in the session of the process that started it, so that whoever ends a job can find it.
 
 mod collect;
+pub mod environment;
 mod identity;
 mod launch;
 mod script;
+mod session;
 mod tree;
 
 use std::ffi::{OsStr, OsString};
@@ -18,6 +20,7 @@ use nix::sys::stat::{Mode, umask};
 
 pub use identity::{home_of, login_environment};
 pub use script::Script;
+pub use session::{Breakdown, Session};
 
 use crate::Permit;
 
@@ -169,7 +172,7 @@ pub fn which(program: &str) -> Option<PathBuf> {
     if program.contains('/') {
         return is_executable(Path::new(program)).then(|| program.into());
     }
-    let path = std::env::var_os("PATH").unwrap_or_default();
+    let path = environment::get("PATH").unwrap_or_default();
     let folders = std::env::split_paths(&path).filter(|folder| folder.is_absolute());
     folders.chain(STANDARD_DIRS.map(PathBuf::from)).map(|folder| folder.join(program)).find(|file| is_executable(file))
 }

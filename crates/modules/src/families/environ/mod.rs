@@ -1,5 +1,128 @@
-//! `environ`
+//! `environ`: the variables that this job's commands start with.
 
-use crate::Module;
+use brine_data::args::{NoEffect, OneOrMany, Unsupported};
+use brine_data::{Arguments, Map, Result, Value, bail, map};
+use brine_state::Outcome;
+use brine_system::process::environment;
 
-pub(crate) const MODULES: &[Module] = &[];
+use crate::{Module, Plan, Reader, Writer, function, state};
+
+pub(crate) const MODULES: &[Module] =
+    &[Module { name: "environ", functions: &[GET, HAS_VALUE, ITEM, ITEMS, SETVAL, SETENV], states: &[VARIABLES_SET] }];
+
+/// The value of a variable.
+#[function]
+fn get(key: String, #[arg(default = "")] default: Value) -> Result<Value> {
+    Ok(lookup(&key).map_or(default, Value::from))
+}
+
+/// Whether a variable is set, and to `value` if that is given.
+#[function]
+fn has_value(key: String, value: Option<String>) -> Result<bool> {
+    Ok(lookup(&key).is_some_and(|found| value.is_none_or(|wanted| wanted == found)))
+}
+
+/// The values of one or more variables, by name.
+#[function]
+fn item(keys: OneOrMany<String>, #[arg(default = "")] default: Value) -> Result<Map> {
+    Ok(keys.0.iter().map(|key| (key, lookup(key).map_or_else(|| default.clone(), Value::from))).collect())
+}
+
+/// All variables.
+#[function]
+fn items() -> Result<Map> {
+    Ok(Map::from_iter(environment::all()))
+}
+
+/// Sets a variable for the rest of this job, and returns its value.
+#[function]
+fn setval(
+    job: &Writer,
+    key: String,
+    val: Value,
+    /// Makes the value `False` remove the variable. Otherwise it empties it.
+    #[arg(default)]
+    false_unsets: bool,
+    _permanent: NoEffect,
+) -> Result<Option<String>> {
+    let value = setting(&key, &val, false_unsets)?;
+    environment::set(job.permit(), &key, value.as_deref())?;
+    Ok(value)
+}
+
+#[derive(Arguments)]
+struct Manner {
+    /// Makes the value `False` remove a variable. Otherwise it empties it.
+    #[arg(default)]
+    false_unsets: bool,
+    /// Treats every variable that is not named as if it were given `False`.
+    #[arg(default)]
+    clear_all: bool,
+    /// No job changes the environment of later ones.
+    _update_minion: Unsupported,
+    _permanent: NoEffect,
+}
+
+/// Sets the variables of a mapping for the rest of this job, and returns their values.
+#[function]
+fn setenv(job: &Writer, environ: Map, #[arg(flatten)] manner: Manner) -> Result<Map> {
+    let settings = manner.settings(&environ)?;
+    apply(job, &settings)?;
+    Ok(Map::from_iter(settings))
+}
+
+/// Sets variables for the commands of later states in this run.
+#[state(name = "setenv")]
+fn variables_set(
+    _job: &Reader,
+    name: String,
+    /// The value of the variable `name`, or a mapping of variables.
+    value: Value,
+    #[arg(flatten)] manner: Manner,
+) -> Result<Plan> {
+    let settings = manner.settings(&value.as_map().cloned().unwrap_or_else(|| map! { name => value }))?;
+    let differing: Map = settings.iter().filter(|(name, value)| lookup(name) != *value).cloned().collect();
+    if differing.is_empty() {
+        return Ok(Plan::unchanged("The variables have these values already"));
+    }
+    Ok(Plan::change("The variables would be set", differing, move |job| {
+        apply(job, &settings)?;
+        Ok(Outcome::changed("The variables were set", Map::from_iter(settings)))
+    }))
+}
+
+/// A name and its new value. `None` removes the variable.
+type Setting = (String, Option<String>);
+
+impl Manner {
+    fn settings(&self, wanted: &Map) -> Result<Vec<Setting>> {
+        let others = environment::all().into_keys().filter(|name| self.clear_all && !wanted.contains_key(name));
+        let mut values: Map = others.map(|name| (name, false)).collect();
+        values.extend(wanted);
+        let mut settings = Vec::new();
+        for (name, value) in &values {
+            let name = name.to_string();
+            let value = setting(&name, value, self.false_unsets)?;
+            settings.push((name, value));
+        }
+        Ok(settings)
+    }
+}
+
+fn setting(name: &str, value: &Value, false_unsets: bool) -> Result<Option<String>> {
+    let text = match value {
+        Value::Bool(false) => (!false_unsets).then(String::new),
+        Value::Str(_) | Value::Int(_) => Some(value.to_string()),
+        other => bail!("the value of {name} must be text or False, not {}", other.kind()),
+    };
+    environment::check(name, text.as_deref())?;
+    Ok(text)
+}
+
+fn apply(job: &Writer, settings: &[Setting]) -> Result<()> {
+    settings.iter().try_for_each(|(name, value)| environment::set(job.permit(), name, value.as_deref()))
+}
+
+fn lookup(name: &str) -> Option<String> {
+    environment::get(name).map(|value| value.to_string_lossy().into_owned())
+}

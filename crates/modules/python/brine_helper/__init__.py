@@ -1,0 +1,1 @@
+"""Runs the Python that a Salt tree ships, on behalf of one brine job."""

@@ -1,0 +1,5 @@
+"""Modules that Salt once had to backport."""
+
+import ipaddress
+
+__all__ = ["ipaddress"]

@@ -1,0 +1,18 @@
+"""Calling runners from a master."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from salt.client import run_command
+
+
+class RunnerClient:
+    def __init__(self, opts: object = None) -> None:
+        pass
+
+    def cmd(
+        self, fun: str, arg: Iterable[object] = (), kwarg: Mapping[str, object] | None = None, print_event: bool = True
+    ) -> Any:
+        return run_command("run", [], [fun], arg, kwarg)

@@ -1,0 +1,48 @@
+"""Which system this is."""
+
+import platform
+import sys
+
+
+def is_linux() -> bool:
+    return sys.platform.startswith("linux")
+
+
+def is_windows() -> bool:
+    return sys.platform.startswith("win")
+
+
+def is_darwin() -> bool:
+    return sys.platform.startswith("darwin")
+
+
+def is_freebsd() -> bool:
+    return sys.platform.startswith("freebsd")
+
+
+def is_netbsd() -> bool:
+    return sys.platform.startswith("netbsd")
+
+
+def is_openbsd() -> bool:
+    return sys.platform.startswith("openbsd")
+
+
+def is_sunos() -> bool:
+    return sys.platform.startswith("sunos")
+
+
+def is_aix() -> bool:
+    return sys.platform.startswith("aix")
+
+
+def is_aarch64() -> bool:
+    return platform.machine() in ("aarch64", "arm64")
+
+
+def is_proxy() -> bool:
+    """brine has no proxy minions, and does not run on the systems that share this answer."""
+    return False
+
+
+is_junos = is_smartos = is_proxy

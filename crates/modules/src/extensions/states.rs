@@ -1,0 +1,64 @@
+//! Between brine's outcomes and the dictionaries that a tree's own states deal in.
+
+use brine_data::{Args, Map, Result, Value, bail};
+use brine_state::{Outcome, Verdict};
+
+use crate::{Plan, Scope, Writer, registry};
+
+/// A state is given one of these only if it names it as a parameter.
+#[rustfmt::skip]
+pub(super) const RUNNER_KEYWORDS: &[&str] = &[
+    "state", "fun", "saltenv", "order", "failhard", "parallel", "retry", "fire_event", "no_log", "aggregate",
+    "onlyif", "unless", "creates", "check_cmd", "cmd_opts_exclude", "runas", "runas_password", "umask",
+    "reload_grains", "reload_modules", "reload_pillar",
+    "require", "require_any", "require_in", "watch", "watch_any", "watch_in", "listen", "listen_in",
+    "onchanges", "onchanges_any", "onchanges_in", "onfail", "onfail_all", "onfail_any", "onfail_in", "onfail_stop",
+    "prereq", "prereq_in", "prerequired", "use", "use_in",
+];
+
+pub(super) fn own_arguments(low: &Map) -> Map {
+    let is_the_runners = |key: &str| key.starts_with("__") || RUNNER_KEYWORDS.contains(&key);
+    low.iter().filter(|(key, _)| !key.as_str().is_some_and(is_the_runners)).collect()
+}
+
+pub(super) fn to_outcome(returned: Value) -> Result<Outcome> {
+    let Value::Map(mut rest) = returned else { bail!("a state must return a mapping, not {}", returned.kind()) };
+    rest.remove("name");
+    let [Some(result), Some(changes), Some(comment)] = ["result", "changes", "comment"].map(|key| rest.remove(key))
+    else {
+        bail!("a state must return 'result', 'changes' and 'comment'");
+    };
+    let verdict = match result {
+        Value::Bool(true) => Verdict::Succeeded,
+        Value::Bool(false) => Verdict::Failed,
+        Value::Null => Verdict::WouldChange,
+        other => bail!("a state's 'result' must be True, False or None, not {}", other.kind()),
+    };
+    let Value::Map(changes) = changes else { bail!("a state's 'changes' must be a mapping, not {}", changes.kind()) };
+    let comment = match comment {
+        Value::List(lines) => lines.iter().map(Value::to_string).collect::<Vec<_>>().join("\n"),
+        text => text.to_string(),
+    };
+    Ok(Outcome { verdict, comment, changes, extra: rest })
+}
+
+/// `__states__[name](..)`: plans a built-in state, and outside a dry run applies it.
+pub(super) fn run_built_in(job: &Writer, name: &str, args: Args) -> Result<Map> {
+    let state = registry::state(name).ok_or_else(|| registry::no_such_state(name))?;
+    let subject = args.named.get("name").or(args.positional.first()).cloned().unwrap_or_default();
+    // The inner state must not take the outer one's arguments for its own.
+    let mut low = job.scope().state.clone().unwrap_or_default();
+    low.retain(|key, _| key.as_str().is_some_and(|key| key.starts_with("__")));
+    low.extend(&args.named);
+    let job = job.with_scope(Scope { state: Some(low), ..job.scope().clone() });
+    let outcome = match (state.plan)(&job, args) {
+        Ok(Plan::Settled(outcome)) => Ok(outcome),
+        Ok(Plan::Change(change)) if job.option("test")? => {
+            change.foreseen.into_iter().for_each(|effect| job.host().foresee(effect));
+            Ok(Outcome::new(Verdict::WouldChange, change.comment, change.changes))
+        }
+        Ok(Plan::Change(change)) => (change.apply)(&job),
+        Err(error) => Err(error),
+    };
+    Ok(outcome.unwrap_or_else(Outcome::failed).into_map(subject))
+}
