@@ -46,7 +46,7 @@ pub trait Job: Send + Sync {
     fn set_retcode(&self, retcode: i32);
     /// Reports something that is wrong but does not stop the work.
     fn warn(&self, warning: Error);
-    /// The warnings since they were last taken.
+    /// The warnings since they were last taken: within a state its own, and otherwise all.
     fn take_warnings(&self) -> Vec<Error>;
 }
 

@@ -15,6 +15,7 @@ mod sources;
 pub use access::{Reader, Writer};
 use brine_macros::{function, state};
 pub use declared::{Declared, Effect, Function, Module, StateFunction};
+pub use families::state::{JobTree, StateKind};
 pub use fleet::Fleet;
 pub use job::{Caller, Job, JobInfo, Purpose, RenderRequest, Scope};
 pub use plan::{Change, Plan};

@@ -54,6 +54,11 @@ impl Host {
         self.foreseen.lock().insert(effect);
     }
 
+    /// For when a dry run is followed by real work in the same job.
+    pub fn forget_foreseen(&self) {
+        self.foreseen.lock().clear();
+    }
+
     /// Whether `effect` would or might have happened by now. Always false outside a dry run.
     pub fn foresees(&self, effect: &Foreseen) -> bool {
         let foreseen = self.foreseen.lock();

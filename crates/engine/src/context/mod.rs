@@ -49,7 +49,8 @@ pub(crate) struct Gathered {
     /// What an inert job would have had to run.
     pub refusals: Mutex<Vec<String>>,
     retcode: Mutex<Option<i32>>,
-    warnings: Mutex<Vec<Error>>,
+    /// Each with the ID of the state that it is about.
+    warnings: Mutex<Vec<(Option<Value>, Error)>>,
     warned: Mutex<HashSet<String>>,
 }
 
@@ -185,6 +186,10 @@ impl Context {
         }
     }
 
+    fn state_id(&self) -> Option<&Value> {
+        self.scope.state.as_ref()?.get("__id__")
+    }
+
     fn renders_pillar(&self) -> bool {
         self.scope.options.contains_key("__pillar")
     }
@@ -283,13 +288,14 @@ impl Job for Context {
     fn warn(&self, warning: Error) {
         // A reused render would not repeat it.
         self.untracked("a warning");
-        let within_state = self.scope.state.is_some();
-        if within_state || self.gathered.warned.lock().insert(warning.to_string()) {
-            self.gathered.warnings.lock().push(warning);
+        let state = self.state_id();
+        if state.is_some() || self.gathered.warned.lock().insert(warning.to_string()) {
+            self.gathered.warnings.lock().push((state.cloned(), warning));
         }
     }
 
     fn take_warnings(&self) -> Vec<Error> {
-        std::mem::take(&mut self.gathered.warnings.lock())
+        let (own, mut all) = (self.state_id(), self.gathered.warnings.lock());
+        all.extract_if(.., |(state, _)| own.is_none() || state.as_ref() == own).map(|(_, warning)| warning).collect()
     }
 }

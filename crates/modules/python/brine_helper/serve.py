@@ -22,6 +22,15 @@ def call(kind: str, stem: str, name: str, args: list[object], kwargs: dict[str, 
     return _invoke(loading.function(kind, stem, name), args, kwargs)
 
 
+def signature(stem: str, name: str) -> list[str]:
+    """The parameters of an execution function, with their stars."""
+    import inspect
+
+    stars = {"VAR_POSITIONAL": "*", "VAR_KEYWORD": "**"}
+    parameters = inspect.signature(loading.function("modules", stem, name)).parameters.values()
+    return [stars.get(parameter.kind.name, "") + parameter.name for parameter in parameters]
+
+
 def call_state(stem: str, name: str, low: dict[str, Any], runner_keywords: list[str]) -> object:
     """A state gets the arguments that it names, and, if it takes `**kwargs`, all others that are not the runner's."""
     module = loading.module("states", stem)
@@ -120,7 +129,7 @@ def serve() -> None:
     faulthandler.register(signal.SIGUSR1)
     importers.install()
     logs.install(int(os.environ.pop("BRINE_LOG_LEVEL")))
-    handlers: list[Callable[..., object]] = [loading.load, call, call_state, gather_grains, render]
+    handlers: list[Callable[..., object]] = [loading.load, call, signature, call_state, gather_grains, render]
     brine.handlers = {handler.__name__: _in_job(handler) for handler in handlers}
     try:
         brine.serve()

@@ -67,6 +67,19 @@ impl Extensions {
         self.call(job, &self.require(job, Kind::Modules, name)?, args)
     }
 
+    /// The parameters of a function as Python writes them, such as `name` or `*args`. An executable declares none.
+    pub(crate) fn signature(&self, job: &Reader, name: &str) -> Result<Option<Vec<String>>> {
+        let Provider { source, function } = self.require(job, Kind::Modules, name)?;
+        if !source.is_python() {
+            return Ok(None);
+        }
+        brine_data::FromValue::from_value(self.ask(
+            job,
+            "signature",
+            vec![source.stem.as_str().into(), function.into()],
+        )?)
+    }
+
     /// Runs a state of the tree's own. It is given the low data and, as in Salt, sees to `test` itself.
     pub fn call_state(&self, job: &Writer, name: &str, low: &Map) -> Result<Outcome> {
         let Provider { source, function } = self.require(job, Kind::States, name)?;

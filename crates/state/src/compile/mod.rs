@@ -12,7 +12,7 @@ mod reference;
 use brine_data::{Error, Map};
 
 pub use chunk::Chunk;
-pub(crate) use graph::{Graph, Node};
+pub(crate) use graph::{Graph, Need, Node};
 pub(crate) use listen::Listening;
 
 use crate::High;
@@ -76,6 +76,25 @@ impl Program {
     /// Places `error` at an argument of `chunk`, or else at the state itself.
     pub fn locate(&self, error: Error, chunk: &Chunk, argument: Option<&str>) -> Error {
         self.files.locate(error, argument.map_or(chunk.place(), |key| chunk.place_of(key, None)))
+    }
+
+    /// The states and their requisites in Graphviz's language.
+    pub fn to_dot(&self) -> String {
+        let quoted = |text: &str| text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
+        let keys: Vec<String> = self.chunks.iter().map(|chunk| quoted(&chunk.key())).collect();
+        let mut lines = vec!["digraph G {".to_owned()];
+        for (chunk, key) in self.chunks.iter().zip(&keys) {
+            let name = if chunk.name == chunk.id { String::new() } else { format!("\n({})", chunk.name) };
+            let label = quoted(&format!("{}\n{}{name}", chunk.function, chunk.id));
+            lines.push(format!(r#"  "{key}" [label="{label}"];"#));
+        }
+        for (number, key) in keys.iter().enumerate() {
+            for need in self.graph.needs(Node::state(number)) {
+                lines.push(format!(r#"  "{}" -> "{key}" [label="{}"];"#, keys[need.on.chunk], need.kind.keyword()));
+            }
+        }
+        lines.push("}".to_owned());
+        lines.join("\n")
     }
 
     /// As `state.show_lowstate` gives it: the target of a `prereq` appears twice, as it is planned twice.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use brine_data::yaml::Outline;
-use brine_data::{Error, Result, Value, error};
+use brine_data::{Error, Map, Result, Value, error, map};
 use brine_render::Rendered;
 
 use super::parse::{Include, Parser};
@@ -58,11 +58,11 @@ impl<'a> Loader<'a> {
         self.high
     }
 
-    /// A file from outside the tree, which `name` stands for in messages and as the SLS of its states.
-    pub fn text(mut self, environment: &str, name: &str, bytes: Vec<u8>) -> High {
+    /// A file from outside the tree, which `name` stands for in messages.
+    pub fn text(mut self, environment: &str, name: &str, sls: Option<&str>, bytes: Vec<u8>) -> High {
         let source = Source { environment: environment.to_owned(), path: name.to_owned(), bytes };
-        let rendered = self.catalog.render(&source, name);
-        let tasks = self.open(source, Some(name.to_owned()), None, rendered);
+        let rendered = self.catalog.render(&source, sls.unwrap_or_default());
+        let tasks = self.open(source, sls.map(String::from), None, rendered);
         self.work(tasks);
         self.high
     }
@@ -72,6 +72,15 @@ impl<'a> Loader<'a> {
         let source = Source { environment: environment.to_owned(), ..Source::default() };
         let tasks = self.open(source, None, None, Ok(Rendered { value, outline: Outline::default() }));
         self.work(tasks);
+        self.high
+    }
+
+    /// One state, whose ID may be any text, even `include`.
+    pub fn single(mut self, environment: &str, id: &str, function: &str, arguments: Map) -> High {
+        let source = Source { environment: environment.to_owned(), ..Source::default() };
+        self.high.files.0.push(SlsFile { source, sls: None, included_at: None, end: 1 });
+        let body = map! { function => vec![arguments] };
+        Parser { high: &mut self.high, file: 0 }.add_block(id, body.into(), Cursor::new(&Outline::default()));
         self.high
     }
 
@@ -124,7 +133,10 @@ impl<'a> Loader<'a> {
         let (file, environment) = (self.high.files.0.len(), source.environment.clone());
         let rendered = rendered.map_err(|error| {
             let error = if error.location().is_none() { error.at(source.location(0)) } else { error };
-            error.within(format_args!("cannot render '{environment}:{}'", sls.as_deref().unwrap_or_default()))
+            match &sls {
+                Some(sls) => error.within(format_args!("cannot render '{environment}:{sls}'")),
+                None => error,
+            }
         });
         self.high.files.0.push(SlsFile { source, sls, included_at: at, end: file + 1 });
         let Ok(Rendered { value, outline }) = rendered.map_err(|error| self.report(error, at)) else {

@@ -84,7 +84,7 @@ impl Parser<'_> {
         }
     }
 
-    fn add_block(&mut self, id: &str, body: Value, cursor: Cursor) {
+    pub fn add_block(&mut self, id: &str, body: Value, cursor: Cursor) {
         let Some(block) = self.block(id, body, cursor) else { return };
         let Some(first) = self.high.blocks.get(id) else {
             self.high.blocks.insert(id.to_owned(), block);

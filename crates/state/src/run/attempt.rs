@@ -8,6 +8,7 @@ use brine_data::{Args, Arguments, Error, ErrorKind, Map, Result, Value, bail, er
 
 use super::guards::Guards;
 use super::{Planned, States, Step, slots};
+use crate::compile::Need;
 use crate::{Chunk, Outcome, Program, Verdict};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -22,6 +23,7 @@ pub(super) struct Attempt<'a> {
     pub program: &'a Program,
     pub states: &'a dyn States,
     pub chunk: &'a Chunk,
+    pub needs: &'a [Need],
     pub mode: Mode,
 }
 
@@ -133,6 +135,9 @@ impl Attempt<'_> {
         if let Some(name) = self.chunk.low.get("name").filter(|name| name.as_str().is_none()) {
             bail!("the name {name} is {}, not text: put it in quotes", name.kind());
         }
+        if let Some(outcome) = self.states.barred(&self.chunk.function)? {
+            return Ok(outcome);
+        }
         let mut guards = Guards { states: self.states, step: self.step(&self.chunk.low), warnings };
         if let Some(reason) = guards.reason_to_skip()? {
             let mut outcome = Outcome::unchanged(reason);
@@ -151,7 +156,8 @@ impl Attempt<'_> {
     }
 
     fn step<'b>(&'b self, low: &'b Map) -> Step<'b> {
-        Step { function: &self.chunk.function, low, reaction: false, dry_run: self.mode != Mode::Apply }
+        let Attempt { program, chunk, needs, mode, .. } = *self;
+        Step { function: &chunk.function, low, reaction: false, dry_run: mode != Mode::Apply, program, needs }
     }
 }
 

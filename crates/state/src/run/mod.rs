@@ -13,12 +13,19 @@ use brine_data::{Args, Map, Result, Value, error};
 
 pub use report::Report;
 
-use crate::compile::Node;
+use crate::compile::{Need, Node};
+use crate::keywords::Requisite;
 use crate::{HashSet, Outcome, Program};
 use schedule::Run;
 
 /// The states themselves, and the little else that a run needs from the world.
 pub trait States: Sync {
+    /// Asked before each state, and may wait. False ends the run there.
+    fn may_begin(&self, low: &Map) -> bool;
+
+    /// The outcome of a state that this minion is not to run at all.
+    fn barred(&self, function: &str) -> Result<Option<Outcome>>;
+
     /// Looks at the host, and says what the state would do.
     fn plan<'a>(&'a self, step: Step<'_>) -> Result<Planned<'a>>;
 
@@ -51,6 +58,16 @@ pub struct Step<'a> {
     pub reaction: bool,
     /// The plan will not be carried out. Only the user's own code, which plans and acts in one, needs to know.
     pub dry_run: bool,
+    program: &'a Program,
+    needs: &'a [Need],
+}
+
+impl Step<'_> {
+    /// The low data of the states that this one names in `require` or `watch`.
+    pub fn required(&self) -> impl Iterator<Item = &Map> {
+        let required = self.needs.iter().filter(|need| matches!(need.kind, Requisite::Require | Requisite::Watch));
+        required.map(|need| &self.program.chunks[need.on.chunk].low)
+    }
 }
 
 pub enum Planned<'a> {

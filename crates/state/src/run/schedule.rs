@@ -2,6 +2,7 @@
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::ScopedJoinHandle;
 
 use brine_data::{FromValue, Map, error};
 use parking_lot::{Condvar, Mutex};
@@ -46,15 +47,25 @@ impl<'a> Run<'a> {
     /// Every node in `sequence` must come after all that it needs.
     pub fn walk(&self, sequence: &[Node]) {
         std::thread::scope(|threads| {
+            let mut at_work: Vec<ScopedJoinHandle<()>> = Vec::new();
             for &node in sequence.iter().take_while(|_| !self.is_halted()) {
-                if node.probe {
+                let chunk = &self.program.chunks[node.chunk];
+                // All threads share one umask.
+                let alone = chunk.low.contains_key("umask") && !self.states.declares(&chunk.function, "umask");
+                if alone {
+                    at_work.drain(..).for_each(|thread| drop(thread.join()));
+                }
+                if !self.states.may_begin(&chunk.low) {
+                    break;
+                } else if node.probe {
                     self.probe(node);
                 } else if self.done[node.slot()].get().is_none() {
                     let number = self.ledger.next_number();
                     let thread = || std::thread::Builder::new().stack_size(STACK_SIZE);
-                    let parallel = self.program.chunks[node.chunk].has("parallel");
-                    if !parallel || thread().spawn_scoped(threads, move || self.state(node, number, true)).is_err() {
-                        self.state(node, number, false);
+                    let spawn = || thread().spawn_scoped(threads, move || self.state(node, number, true)).ok();
+                    match (chunk.has("parallel") && !alone).then(spawn).flatten() {
+                        Some(thread) => at_work.push(thread),
+                        None => self.state(node, number, false),
                     }
                 }
             }
@@ -101,7 +112,6 @@ impl<'a> Run<'a> {
     }
 
     fn state(&self, node: Node, number: usize, parallel: bool) {
-        let chunk = &self.program.chunks[node.chunk];
         let gate = self.gate(node);
         let _turn = parallel.then(|| self.take_turn());
         if self.is_halted() {
@@ -110,7 +120,7 @@ impl<'a> Run<'a> {
             return;
         }
         let ticket = Ticket::start(number);
-        let attempt = self.attempt(chunk, self.mode());
+        let attempt = self.attempt(node, self.mode());
         let (mut outcome, ran) = match gate {
             Gate::Run => (attempt.state(None), true),
             Gate::RunAndReact(data) => (attempt.state(Some(data)), true),
@@ -128,7 +138,7 @@ impl<'a> Run<'a> {
 
     /// Plans a state ahead for those that name it in `prereq`. If its own requisites hold it back, that is final.
     fn probe(&self, node: Node) {
-        let attempt = self.attempt(&self.program.chunks[node.chunk], Mode::Probe);
+        let attempt = self.attempt(node, Mode::Probe);
         let (outcome, ran) = match self.gate(node) {
             Gate::Run => (attempt.state(None), true),
             Gate::RunAndReact(data) => (attempt.state(Some(data)), true),
@@ -145,7 +155,10 @@ impl<'a> Run<'a> {
     fn notify(&self, listener: &Chunk) -> bool {
         let ticket = Ticket::start(self.ledger.next_number());
         let outcome = match self.states.reacts(&listener.function) {
-            true => self.attempt(listener, self.mode()).reaction(),
+            true => {
+                Attempt { program: self.program, states: self.states, chunk: listener, needs: &[], mode: self.mode() }
+                    .reaction()
+            }
             false => {
                 let error = error!("'{}' has no reaction to a change, so it cannot listen", listener.function);
                 Outcome::failed(self.program.locate(error.with_hint("use 'onchanges' instead"), listener, None))
@@ -174,8 +187,9 @@ impl<'a> Run<'a> {
         gate::decide(self.program, node, |needed| self.done[needed.slot()].wait())
     }
 
-    fn attempt<'b>(&'b self, chunk: &'b Chunk, mode: Mode) -> Attempt<'b> {
-        Attempt { program: self.program, states: self.states, chunk, mode }
+    fn attempt(&self, node: Node, mode: Mode) -> Attempt<'_> {
+        let (program, states) = (self.program, self.states);
+        Attempt { program, states, chunk: &program.chunks[node.chunk], needs: program.graph.needs(node), mode }
     }
 
     fn mode(&self) -> Mode {

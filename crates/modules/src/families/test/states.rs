@@ -24,7 +24,7 @@ const fn watching(state: StateFunction) -> StateFunction {
 
 /// Reports the watched states that changed, unless the state's arguments dictate the outcome.
 fn react(job: &Reader, arguments: &Map) -> Result<Plan> {
-    let watched = job.scope().state.as_ref().and_then(|low| low.get("__watched__")).cloned();
+    let watched = job.scope().state.as_ref().and_then(|low| low.get("__changed__")).cloned();
     let changes = match arguments.get("changes") {
         Some(Value::Map(changes)) => changes.clone(),
         _ => map! { "Requisites with changes" => watched.unwrap_or(Value::List(Vec::new())) },

@@ -1,0 +1,44 @@
+//! What stands behind the name of a state, and which of a state's arguments are its own.
+
+use brine_data::args::{Param, ParamKind};
+use brine_data::{Args, Error, Map, Value};
+use brine_state::is_global_argument;
+
+use crate::{Reader, StateFunction, registry};
+
+/// A built-in state, with its signature at hand.
+pub struct StateKind {
+    pub function: &'static StateFunction,
+    pub params: Vec<Param>,
+}
+
+impl StateKind {
+    pub fn named(name: &str) -> Option<StateKind> {
+        registry::state(name).map(|function| StateKind { function, params: (function.declared.params)() })
+    }
+
+    pub fn declares(&self, argument: &str) -> bool {
+        self.params.iter().any(|param| param.name == argument)
+    }
+
+    /// Leaves out what is the runner's business.
+    pub fn arguments(&self, low: &Map) -> Args {
+        let is_own = |key: &Value| key.as_str().is_none_or(|key| !is_global_argument(key) || self.declares(key));
+        Args::named(low.iter().filter(|(key, _)| is_own(key)).collect())
+    }
+
+    pub fn missing_arguments(&self, low: &Map) -> impl Iterator<Item = &'static str> {
+        let required = self.params.iter().filter(|param| param.kind == ParamKind::Required);
+        required.map(|param| param.name).filter(|name| !low.contains_key(*name))
+    }
+
+    pub(super) fn module_reacts(job: &Reader, module: &str) -> bool {
+        let mut states = registry::modules().filter(|known| known.name == module).flat_map(|known| known.states);
+        states.any(|state| state.on_watch.is_some()) || job.extensions().has_state(job, &format!("{module}.mod_watch"))
+    }
+
+    /// For a name that neither brine nor the tree provides.
+    pub(super) fn unknown(job: &Reader, name: &str) -> Error {
+        job.extensions().why_state_missing(job, name).unwrap_or_else(|| registry::no_such_state(name))
+    }
+}
