@@ -20,6 +20,8 @@ pub struct Change {
     pub changes: Map,
     /// What later states of a dry run may count on.
     pub foreseen: Vec<Foreseen>,
+    /// No change is in sight, so a dry run reports none. See [`Plan::provisional`].
+    pub provisional: bool,
     pub apply: Apply,
 }
 
@@ -34,7 +36,17 @@ impl Plan {
         changes: Map,
         apply: impl FnOnce(&Writer) -> Result<Outcome> + Send + 'static,
     ) -> Plan {
-        Plan::Change(Change { comment: comment.into(), changes, foreseen: Vec::new(), apply: Box::new(apply) })
+        let (comment, apply) = (comment.into(), Box::new(apply));
+        Plan::Change(Change { comment, changes, foreseen: Vec::new(), provisional: false, apply })
+    }
+
+    /// Nothing to do as far as can be seen without writing. A real run fetches what it needs, and looks again.
+    pub fn provisional(
+        comment: impl Into<String>,
+        apply: impl FnOnce(&Writer) -> Result<Outcome> + Send + 'static,
+    ) -> Plan {
+        let (comment, apply) = (comment.into(), Box::new(apply));
+        Plan::Change(Change { comment, changes: Map::new(), foreseen: Vec::new(), provisional: true, apply })
     }
 
     pub fn foreseeing(mut self, effect: Foreseen) -> Plan {

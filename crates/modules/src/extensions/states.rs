@@ -53,6 +53,7 @@ pub(super) fn run_built_in(job: &Writer, name: &str, args: Args) -> Result<Map> 
     let job = job.with_scope(Scope { state: Some(low), ..job.scope().clone() });
     let outcome = match (state.plan)(&job, args) {
         Ok(Plan::Settled(outcome)) => Ok(outcome),
+        Ok(Plan::Change(change)) if change.provisional && job.option("test")? => Ok(Outcome::unchanged(change.comment)),
         Ok(Plan::Change(change)) if job.option("test")? => {
             change.foreseen.into_iter().for_each(|effect| job.host().foresee(effect));
             Ok(Outcome::new(Verdict::WouldChange, change.comment, change.changes))

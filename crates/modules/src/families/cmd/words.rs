@@ -71,7 +71,11 @@ mod tests {
     fn undoes_quoting() {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..500 {
-            let mut word = || (0..random.usize(..6)).filter_map(|_| random.choice("a '\"\\#\né".chars())).collect();
+            let mut word = || {
+                (0..random.usize(..6))
+                    .filter_map(|_| random.choice(['a', ' ', '\'', '"', '\\', '#', '\n', 'é']))
+                    .collect()
+            };
             let words: [String; 3] = [word(), word(), word()];
             let quoted = words.each_ref().map(|word| format!("'{}'", word.replace('\'', r"'\''")));
             assert_eq!(split_words(&quoted.join(" ")).unwrap(), words);

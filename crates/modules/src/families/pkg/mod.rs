@@ -1,5 +1,146 @@
-//! `pkg`
+//! `pkg`: the host's packages, whichever manager it has.
 
-use crate::Module;
+mod actions;
+mod arguments;
+mod holds;
+mod install;
+mod queries;
+mod remove;
+mod states;
 
-pub(crate) const MODULES: &[Module] = &[];
+use std::cmp::Ordering;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use brine_data::{Error, Map, Result, Value, error, map};
+use brine_state::Outcome;
+use brine_system::packages::{Database, Kind, Manager, Options, Versions};
+
+use crate::{Module, Reader, Writer};
+
+pub(crate) const MODULES: &[Module] = &[Module {
+    name: "pkg",
+    functions: &[
+        queries::VERSION,
+        queries::VERSION_CMP,
+        queries::NORMALIZE_NAME,
+        queries::LIST_PKGS,
+        queries::LATEST_VERSION,
+        queries::UPGRADE_AVAILABLE,
+        queries::LIST_UPGRADES,
+        queries::LIST_REPO_PKGS,
+        queries::INFO_INSTALLED,
+        queries::FILE_LIST,
+        queries::FILE_DICT,
+        queries::OWNER,
+        actions::REFRESH_DB,
+        actions::INSTALL,
+        actions::REMOVE,
+        actions::PURGE,
+        actions::UPGRADE,
+        actions::AUTOREMOVE,
+        holds::HOLD,
+        holds::UNHOLD,
+        holds::LIST_HOLDS,
+        holds::GET_SELECTIONS,
+    ],
+    states: &[
+        states::INSTALLED,
+        states::LATEST,
+        states::UPTODATE,
+        states::REMOVED,
+        states::PURGED,
+        holds::HELD,
+        holds::UNHELD,
+    ],
+}];
+
+pub(crate) fn kind(job: &Reader) -> Result<Kind> {
+    Kind::of(&job.grain::<Option<String>>("os_family")?.unwrap_or_default())
+}
+
+fn manager(job: &Reader) -> Result<&'static dyn Manager> {
+    kind(job).map(Kind::manager)
+}
+
+fn database(job: &Reader) -> Result<Arc<Database>> {
+    manager(job)?.database(job.host())
+}
+
+/// Whether this job has fetched the package lists since a repository last changed.
+#[derive(Default)]
+struct ListsFetched(AtomicBool);
+
+/// A state that does not say whether to fetch the package lists has them fetched once in a run.
+fn refresh_is_due(job: &Reader, asked: Option<bool>) -> bool {
+    asked.unwrap_or_else(|| !job.host().note::<ListsFetched>().0.load(Relaxed))
+}
+
+pub(crate) fn refresh(job: &Writer, options: &Options) -> Result<Value> {
+    let report = manager(job)?.refresh(job.permit(), options)?;
+    job.host().note::<ListsFetched>().0.store(true, Relaxed);
+    Ok(report)
+}
+
+/// What a package manager did. One that fails has often changed something first.
+struct Transaction {
+    changes: Map,
+    failure: Option<Error>,
+}
+
+impl Transaction {
+    fn of(job: &Writer, work: impl FnOnce() -> Result<()>) -> Result<Transaction> {
+        let before = database(job)?;
+        let failure = work().err();
+        Ok(Transaction { changes: differences(&before.installed, &database(job)?.installed), failure })
+    }
+
+    fn into_changes(self) -> Result<Map> {
+        match self.failure {
+            None => Ok(self.changes),
+            Some(failure) if self.changes.is_empty() => Err(failure),
+            Some(failure) => Err(error!("{failure}\nChanged before that: {}", Value::from(self.changes))),
+        }
+    }
+
+    fn into_outcome(self, success: String) -> Outcome {
+        match self.failure {
+            None => Outcome::changed(success, self.changes),
+            Some(failure) => Outcome::failed(failure).with_changes(self.changes),
+        }
+    }
+}
+
+fn differences(before: &Versions, after: &Versions) -> Map {
+    let names: BTreeSet<&String> = before.keys().chain(after.keys()).collect();
+    let changed = names.into_iter().filter(|name| before.get(*name) != after.get(*name));
+    changed.map(|name| (name, change(version_of(before, name), version_of(after, name)))).collect()
+}
+
+fn change(old: impl Into<Value>, new: impl Into<Value>) -> Map {
+    map! { "old" => old.into(), "new" => new.into() }
+}
+
+/// Empty for a package that is not there, and with commas for one that is there several times.
+fn version_of(packages: &Versions, name: &str) -> String {
+    packages.get(name).map(|versions| versions.join(",")).unwrap_or_default()
+}
+
+/// For each of `names` that the repositories have in a newer version than the host, that version.
+fn newer_offers(job: &Reader, names: &[String], options: &Options) -> Result<BTreeMap<String, String>> {
+    let (scheme, database) = (kind(job)?.scheme(), database(job)?);
+    let mut newer = BTreeMap::new();
+    for (name, offer) in manager(job)?.offers(names, options)? {
+        let Some(candidate) = offer.candidate else { continue };
+        let mut present = database.installed.get(&name).into_iter().flatten();
+        if present.all(|version| scheme.compare(version, &candidate) == Ordering::Less) {
+            newer.insert(name, candidate);
+        }
+    }
+    Ok(newer)
+}
+
+fn listed<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
+    names.into_iter().map(|name| name.as_ref().to_owned()).collect::<Vec<_>>().join(", ")
+}

@@ -1,5 +1,109 @@
-//! `service`
+//! `service`: services under systemd or as init scripts.
 
-use crate::Module;
+mod functions;
+mod states;
 
-pub(crate) const MODULES: &[Module] = &[];
+use brine_data::args::{NoEffect, Unsupported};
+use brine_data::{Arguments, Result, bail};
+use brine_system::services::systemd::{self, Mask};
+use brine_system::services::{self, Action, Init, Status};
+
+use crate::{Module, Writer};
+
+pub(crate) const MODULES: &[Module] = &[Module {
+    name: "service",
+    functions: &[
+        functions::START,
+        functions::STOP,
+        functions::RESTART,
+        functions::RELOAD,
+        functions::FORCE_RELOAD,
+        functions::ENABLE,
+        functions::DISABLE,
+        functions::STATUS,
+        functions::AVAILABLE,
+        functions::MISSING,
+        functions::ENABLED,
+        functions::DISABLED,
+        functions::GET_ALL,
+        functions::GET_RUNNING,
+        functions::GET_ENABLED,
+        functions::GET_DISABLED,
+        functions::GET_STATIC,
+        functions::MASK,
+        functions::UNMASK,
+        functions::MASKED,
+        functions::SHOW,
+        functions::OFFLINE,
+        functions::SYSTEMCTL_RELOAD,
+    ],
+    states: &[states::RUNNING, states::DEAD, states::ENABLED, states::DISABLED, states::MASKED, states::UNMASKED],
+}];
+
+/// A job that stops one of these must not wait for that, or it would be waiting for its own end.
+const MINION_SERVICES: [&str; 2] = ["salt-minion", "brine-minion"];
+
+#[derive(Arguments, Clone)]
+struct Service {
+    name: String,
+    /// systemd: only queues the action. By default that is done for stopping or restarting the minion itself.
+    no_block: Option<bool>,
+    /// systemd: lifts a permanent mask first.
+    #[arg(default)]
+    unmask: bool,
+    /// systemd: lifts a mask that lasts until the next boot first.
+    #[arg(default)]
+    unmask_runtime: bool,
+    _root: Unsupported,
+    _timeout: NoEffect,
+}
+
+impl Service {
+    fn perform(&self, job: &Writer, action: Action) -> Result<()> {
+        if !matches!(action, Action::Stop | Action::Disable) {
+            self.lift_masks(job)?;
+        }
+        Init::detect().perform(job.permit(), action, &self.name, !self.only_queues(action))
+    }
+
+    fn only_queues(&self, action: Action) -> bool {
+        let ends_minion = MINION_SERVICES.contains(&self.name.trim_end_matches(".service"))
+            && matches!(action, Action::Stop | Action::Restart | Action::FullRestart);
+        self.no_block.unwrap_or(ends_minion)
+    }
+
+    fn masks_to_lift(&self) -> Result<Vec<Mask>> {
+        let mut masks = Vec::new();
+        for (asked, mask) in [(self.unmask, Mask::Permanent), (self.unmask_runtime, Mask::UntilReboot)] {
+            if asked && systemd::is_masked(&self.name, mask)? {
+                masks.push(mask);
+            }
+        }
+        Ok(masks)
+    }
+
+    fn lift_masks(&self, job: &Writer) -> Result<()> {
+        self.masks_to_lift()?.into_iter().try_for_each(|mask| set_masked(job, &self.name, mask, false))
+    }
+}
+
+/// `signature` finds the process of an init script that cannot tell its status. systemd always can.
+fn status(name: &str, signature: Option<&str>) -> Result<Status> {
+    let init = Init::detect();
+    let mut status = init.status(name)?;
+    if let Some(signature) = signature.filter(|signature| init == Init::SysV && !signature.is_empty()) {
+        status.running = services::has_process(signature)?;
+    }
+    Ok(status)
+}
+
+fn mask_of(runtime: bool) -> Mask {
+    if runtime { Mask::UntilReboot } else { Mask::Permanent }
+}
+
+fn set_masked(job: &Writer, name: &str, mask: Mask, masked: bool) -> Result<()> {
+    if Init::detect() == Init::SysV {
+        bail!("only systemd can mask a service");
+    }
+    systemd::set_masked(job.permit(), name, mask, masked)
+}
