@@ -149,7 +149,10 @@ impl States for Dispatcher<'_> {
         let plan = Umask::during(umask, || planner(&job, kind.arguments(&low)));
         Ok(match plan.map_err(|error| naming(step.function, error))? {
             Plan::Settled(outcome) => Planned::Settled(outcome),
-            Plan::Change(Change { comment, changes, foreseen, apply }) => Planned::Change {
+            Plan::Change(change) if change.provisional && step.dry_run => {
+                Planned::Settled(Outcome::unchanged(change.comment))
+            }
+            Plan::Change(Change { comment, changes, foreseen, apply, .. }) => Planned::Change {
                 comment,
                 changes,
                 foresee: Box::new(|| foreseen.into_iter().for_each(|effect| self.job.host().foresee(effect))),
