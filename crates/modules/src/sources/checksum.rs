@@ -4,8 +4,9 @@ use std::fmt;
 use std::io::{self, Read};
 use std::path::Path;
 
+use brine_data::args::{NoEffect, Unsupported};
 use brine_data::digest::Hasher;
-use brine_data::{Context, Map, Result, bail, error, map};
+use brine_data::{Arguments, Context, Map, Result, bail, error, map};
 use brine_system::fs;
 
 use super::{Fetching, Source};
@@ -32,6 +33,20 @@ pub(crate) struct Verification {
     /// Trust the server to say when the file has changed.
     pub use_etag: bool,
     pub insecure_tls: bool,
+    /// For a file of hashes in the tree.
+    pub saltenv: Option<String>,
+}
+
+/// Salt's checks of GPG signatures.
+#[derive(Arguments)]
+pub(crate) struct Signatures {
+    _signature: Unsupported,
+    _source_hash_sig: Unsupported,
+    _signed_by_any: Unsupported,
+    _signed_by_all: Unsupported,
+    _keyring: NoEffect,
+    _gnupghome: NoEffect,
+    _sig_backend: NoEffect,
 }
 
 impl Verification {
@@ -59,7 +74,7 @@ impl Verification {
         if !hash.starts_with('/') && !hash.contains("://") {
             return Checksum::parse(hash).map_err(|error| error.within("source_hash"));
         }
-        let list = Source::parse(job, hash, None)?;
+        let list = Source::parse(job, hash, self.saltenv.clone())?;
         let text = list.read(job, &self.unchecked()).map_err(|error| error.within("source_hash"))?;
         let target = target.file_name().map(|name| name.to_string_lossy().into_owned());
         let names: Vec<String> =

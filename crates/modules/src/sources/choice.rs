@@ -34,10 +34,10 @@ impl Sources {
     }
 
     /// A lone source is not looked for here: fetching it gives the better message.
-    pub fn choose(&self, job: &Reader, fetching: &Fetching) -> Result<Chosen> {
+    pub fn choose(&self, job: &Reader, saltenv: Option<String>, fetching: &Fetching) -> Result<Chosen> {
         let mut tried = Vec::new();
         for Candidate { address, hash } in &self.0 {
-            let source = Source::parse(job, address, None)?;
+            let source = Source::parse(job, address, saltenv.clone())?;
             if self.0.len() == 1 || source.exists(job, fetching)? {
                 return Ok(Chosen { source, address: address.clone(), hash: hash.clone() });
             }

@@ -125,8 +125,13 @@ impl Request {
             }
             _ => Vec::new(),
         };
+        #[expect(
+            deprecated,
+            reason = "ring has no post-quantum key exchange, but is the one provider that brine links"
+        )]
+        let provider = Arc::new(rustls::crypto::ring::default_provider());
         Ok(TlsConfig::builder()
-            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))
+            .unversioned_rustls_crypto_provider(provider)
             .root_certs(RootCerts::Specific(Arc::new(authorities)))
             .disable_verification(!verify)
             .build())

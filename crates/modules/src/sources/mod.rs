@@ -11,7 +11,7 @@ use std::path::PathBuf;
 
 use brine_data::{Map, Result};
 
-pub(crate) use checksum::{Checksum, Verification, hash_file};
+pub(crate) use checksum::{Checksum, Signatures, Verification, hash_file};
 pub(crate) use choice::Sources;
 pub(crate) use download::{Download, Fetching};
 pub(crate) use source::Source;

@@ -87,6 +87,14 @@ impl Contents {
         }
     }
 
+    /// Writes the file unless it holds this already.
+    pub fn put(&self, job: &Writer, path: &Path) -> Result<()> {
+        match fs::status(path, fs::Links::Follow)? {
+            Some(status) if status.is_file() && self.is_in(job, path, &status)? => Ok(()),
+            _ => self.write(job, path, Replacing::default()).map(drop),
+        }
+    }
+
     pub fn write(&self, job: &Writer, path: &Path, how: Replacing) -> Result<Status> {
         let mut reader = self.open(job)?;
         fs::replace_with(job.permit(), path, how, |file: &mut File| match self {

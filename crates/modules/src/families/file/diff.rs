@@ -31,6 +31,13 @@ pub(crate) fn between(old: &[u8], new: &[u8], old_name: &str, new_name: &str) ->
     }
 }
 
+/// Only the lines that a unified diff adds and removes.
+pub(crate) fn changed_lines(unified: &str) -> String {
+    let Some((_, hunks)) = unified.split_once("\n@@") else { return unified.to_owned() };
+    let changed = hunks.split_inclusive('\n').filter_map(|line| line.split_at_checked(1));
+    changed.filter(|(sign, _)| matches!(*sign, "+" | "-")).flat_map(|(sign, line)| [sign, " ", line]).collect()
+}
+
 /// Bytes that are not UTF-8 are shown as Latin-1, so that different ones stay different.
 fn readable(bytes: &[u8]) -> String {
     let mut text = String::with_capacity(bytes.len());

@@ -101,6 +101,19 @@ impl Encoding {
     }
 }
 
+/// Text if the bytes are UTF-8.
+pub(crate) fn text_or_bytes(bytes: Vec<u8>) -> Value {
+    String::from_utf8(bytes).map_or_else(|error| Value::Bytes(error.into_bytes()), Value::Str)
+}
+
+/// [`text_or_bytes`] with every line ending in a newline alone, as Python reads text.
+pub(crate) fn text_with_unix_lines(bytes: Vec<u8>) -> Value {
+    match text_or_bytes(bytes) {
+        Value::Str(text) if text.contains('\r') => text.replace("\r\n", "\n").replace('\r', "\n").into(),
+        other => other,
+    }
+}
+
 fn by_character(text: &str, unencodable: Unencodable, encode: impl Fn(char) -> Option<Vec<u8>>) -> Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(text.len());
     for letter in text.chars() {

@@ -31,6 +31,27 @@ pub(crate) fn entry(job: &Reader, path: &str) -> Result<PathBuf> {
     absolute(job, if trimmed.is_empty() { path } else { trimmed })
 }
 
+/// The paths that exist and match a glob.
+pub(crate) fn matching(job: &Reader, pattern: &str) -> Result<Vec<PathBuf>> {
+    let literal = expand(job, pattern)?;
+    if !glob::is_pattern(pattern) {
+        return Ok(Some(literal).filter(|path| path.symlink_metadata().is_ok()).into_iter().collect());
+    }
+    brine_config::expand_glob(Path::new(""), &literal.to_string_lossy())
+}
+
+/// For a copy or move that clears its way first, and so could destroy its own source.
+pub(crate) fn refuse_nesting(source: &Path, target: &Path) -> Result<()> {
+    let real = |path: &Path| {
+        let folder = path.parent().and_then(|parent| parent.canonicalize().ok());
+        folder.zip(path.file_name()).map_or_else(|| normalize(path), |(folder, name)| folder.join(name))
+    };
+    if real(source).starts_with(real(target)) {
+        bail!("replacing {} would destroy the source {}", target.display(), source.display());
+    }
+    Ok(())
+}
+
 pub(crate) fn existing(path: &Path, links: Links) -> Result<Status> {
     fs::status(path, links)?.ok_or_else(|| error!("{} does not exist", path.display()))
 }

@@ -15,7 +15,7 @@ use crate::families::file::encoding::{Encoding, Unencodable};
 use crate::families::file::paths;
 use crate::families::file::regular::{Check, Found, RegularFile};
 use crate::families::file::wanted::{Mode, ModeChoice, Wanted};
-use crate::sources::{self, Fetching, Source, Sources, Verification};
+use crate::sources::{self, Fetching, Signatures, Source, Sources, Verification};
 use crate::{Plan, Reader, state};
 
 #[derive(Arguments)]
@@ -116,18 +116,6 @@ struct Inline {
     allow_empty: bool,
 }
 
-/// Salt's checks of GPG signatures.
-#[derive(Arguments)]
-pub(crate) struct Signatures {
-    _signature: Unsupported,
-    _source_hash_sig: Unsupported,
-    _signed_by_any: Unsupported,
-    _signed_by_all: Unsupported,
-    _keyring: NoEffect,
-    _gnupghome: NoEffect,
-    _sig_backend: NoEffect,
-}
-
 #[derive(Arguments)]
 pub(super) struct Windows {
     _win_owner: NoEffect,
@@ -181,8 +169,9 @@ fn managed(job: &Reader, #[arg(flatten)] state: Managed) -> Result<Plan> {
             skip: state.skip_verify,
             use_etag: state.use_etag,
             insecure_tls: !state.verify_ssl,
+            saltenv: None,
         };
-        let chosen = state.source.choose(job, &verification.unchecked())?;
+        let chosen = state.source.choose(job, None, &verification.unchecked())?;
         if let Source::Local(local) = &chosen.source
             && !local.exists()
         {
@@ -259,12 +248,8 @@ pub(super) fn fill(
 fn further_arguments(job: &Reader) -> impl Iterator<Item = (Value, Value)> {
     static KNOWN: LazyLock<HashSet<&str>> =
         LazyLock::new(|| args::signature::<Managed>().into_iter().map(|param| param.name).collect());
-    const RUNNER: [&str; 6] = ["state", "fun", "order", "names", "unless", "onlyif"];
-    const REQUISITES: [&str; 7] = ["require", "watch", "onchanges", "onfail", "prereq", "listen", "use"];
-    let is_further = |key: &str| {
-        let requisite = key.trim_end_matches("_in").trim_end_matches("_any").trim_end_matches("_all");
-        !(KNOWN.contains(key) || key.starts_with("__") || RUNNER.contains(&key) || REQUISITES.contains(&requisite))
-    };
+    let is_further =
+        |key: &str| !(KNOWN.contains(key) || key.starts_with("__") || brine_state::is_global_argument(key));
     let all = job.scope().state.iter().flatten();
     all.filter(move |(key, _)| key.as_str().is_some_and(is_further)).map(|(key, value)| (key.clone(), value.clone()))
 }

@@ -70,7 +70,7 @@ fn touch(
     Ok(plan.foreseeing(foreseen))
 }
 
-pub(crate) fn node_of(kind: &str, major: u32, minor: u32) -> Result<(Node, Kind)> {
+fn node_of(kind: &str, major: u32, minor: u32) -> Result<(Node, Kind)> {
     match kind {
         "p" => Ok((Node::Fifo, Kind::Fifo)),
         "c" => Ok((Node::Character(major, minor), Kind::Character)),
@@ -81,7 +81,7 @@ pub(crate) fn node_of(kind: &str, major: u32, minor: u32) -> Result<(Node, Kind)
 
 #[derive(brine_data::Arguments)]
 pub(crate) struct Special {
-    name: String,
+    pub name: String,
     /// `p` for a named pipe, `c` for a character device or `b` for a block device.
     ntype: String,
     #[arg(default = 0)]
@@ -96,7 +96,11 @@ pub(crate) struct Special {
 
 /// Keeps a named pipe or a device node, with its owner and mode.
 #[state]
-pub(crate) fn mknod(job: &Reader, #[arg(flatten)] state: Special) -> Result<Plan> {
+fn mknod(job: &Reader, #[arg(flatten)] state: Special) -> Result<Plan> {
+    plan_node(job, state)
+}
+
+pub(crate) fn plan_node(job: &Reader, state: Special) -> Result<Plan> {
     let Special { name, ntype, major, minor, user, group, mode } = state;
     let (path, (node, kind)) = (paths::absolute(job, &name)?, node_of(&ntype, major, minor)?);
     let wanted = Wanted::new(job, user, group, Some(mode))?;
