@@ -27,9 +27,17 @@ impl Blobs {
         (File::open(&path).and_then(Digest::of_reader).ok()? == digest).then_some(path)
     }
 
+    pub fn unverified_path(&self, digest: Digest) -> Option<PathBuf> {
+        Some(self.folder.path(SHELF, digest)).filter(|path| path.exists())
+    }
+
+    pub fn store_with(&self, digest: Digest, fill: impl FnOnce(&mut File) -> Result<()>) -> Result<PathBuf> {
+        self.folder.write_with(SHELF, digest, fill)
+    }
+
     /// Downloads a file in constant memory. `piece` gives the bytes at an offset.
     pub fn store(&self, name: &str, info: FileInfo, piece: impl Fn(u64) -> Result<Vec<u8>>) -> Result<PathBuf> {
-        self.folder.write_with(SHELF, info.digest, |file| download(name, info, piece, file))
+        self.store_with(info.digest, |file| download(name, info, piece, file))
     }
 
     /// Works even if the cache cannot be written.

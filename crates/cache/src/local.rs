@@ -3,27 +3,35 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::OnceLock;
+use std::time::Instant;
 
 use brine_data::Result;
 use parking_lot::Mutex;
 
 use crate::probe::Probes;
+use crate::roots::{Located, Pinned};
 use crate::{Answer, FileServer, Query, Roots};
 
 /// Reads the roots afresh for each job, so there is nothing that could go stale.
 pub struct LocalFiles {
     configured: Roots,
-    pinned: OnceLock<Roots>,
+    typed: Instant,
+    pinned: OnceLock<Pinned>,
     answers: Mutex<HashMap<Query, Answer>>,
 }
 
 impl LocalFiles {
-    pub fn new(roots: Roots) -> LocalFiles {
-        LocalFiles { configured: roots, pinned: OnceLock::new(), answers: Mutex::default() }
+    /// Sees every edit saved, and every commit pushed, before `typed`.
+    pub fn new(roots: Roots, typed: Instant) -> LocalFiles {
+        LocalFiles { configured: roots, typed, pinned: OnceLock::new(), answers: Mutex::default() }
     }
 
-    fn roots(&self) -> &Roots {
-        self.pinned.get_or_init(|| self.configured.pinned())
+    pub fn configured(&self) -> &Roots {
+        &self.configured
+    }
+
+    fn roots(&self) -> &Pinned {
+        self.pinned.get_or_init(|| self.configured.pinned(self.typed))
     }
 }
 
@@ -37,6 +45,9 @@ impl FileServer for LocalFiles {
     }
 
     fn fetch(&self, environment: &str, path: &str) -> Result<Option<PathBuf>> {
-        Ok(self.find(environment, path)?.and_then(|_| self.roots().locate(environment, path, &mut Probes::default())))
+        if self.find(environment, path)?.is_none() {
+            return Ok(None);
+        }
+        self.roots().locate(environment, path, &mut Probes::default())?.map(Located::path).transpose()
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use brine_data::{Result, error};
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
@@ -16,7 +17,8 @@ const BATCH: usize = 2000;
 
 /// The master, as [`WatchedTree`](crate::WatchedTree) serves it.
 pub trait Origin: Send + Sync {
-    fn snapshot(&self) -> Result<Snapshot>;
+    /// `held` is the snapshot of the answers that the minion has kept.
+    fn snapshot(&self, held: Option<Snapshot>) -> Result<Snapshot>;
     /// One result for each query.
     fn answer(&self, snapshot: Snapshot, queries: Vec<Query>) -> Result<Vec<Result<Answer>>>;
     fn read_piece(&self, environment: &str, path: &str, offset: u64) -> Result<Vec<u8>>;
@@ -24,7 +26,7 @@ pub trait Origin: Send + Sync {
 
 /// Asks the master one question when nothing has changed, and fetches only contents that it lacks.
 pub struct RemoteFiles {
-    origin: Box<dyn Origin>,
+    origin: Arc<dyn Origin>,
     blobs: Blobs,
     vault: Arc<Vault>,
     /// Brought up to date when the job first reads the tree.
@@ -50,15 +52,26 @@ struct Known {
 const MANIFEST: &[u8] = b"manifest";
 
 impl RemoteFiles {
-    pub fn new(origin: Box<dyn Origin>, folder: Arc<Folder>, vault: Arc<Vault>) -> RemoteFiles {
+    pub fn new(origin: Arc<dyn Origin>, folder: Arc<Folder>, vault: Arc<Vault>) -> RemoteFiles {
         RemoteFiles { origin, blobs: Blobs::new(folder), vault, manifest: Mutex::new(None) }
     }
 
     /// Keeps what the job has learnt for the next one.
     pub fn save(&self) {
-        if let Some(manifest) = self.manifest.lock().as_ref().filter(|manifest| manifest.altered) {
-            self.vault.put(MANIFEST, manifest);
+        match &*self.manifest.lock() {
+            Some(manifest) if manifest.altered => self.vault.put(MANIFEST, manifest),
+            Some(_) => self.vault.confirm(MANIFEST),
+            None => {}
         }
+    }
+
+    /// When a job last saved its answers.
+    pub fn last_saved(&self) -> Option<SystemTime> {
+        self.vault.confirmed(MANIFEST)
+    }
+
+    pub fn was_read(&self) -> bool {
+        self.manifest.lock().is_some()
     }
 
     fn manifest(&self) -> Result<MappedMutexGuard<'_, Manifest>> {
@@ -71,8 +84,9 @@ impl RemoteFiles {
     }
 
     fn synchronise(&self) -> Result<Manifest> {
-        let snapshot = self.origin.snapshot()?;
-        let earlier = match self.vault.get::<Manifest>(MANIFEST) {
+        let stored = self.vault.get::<Manifest>(MANIFEST);
+        let snapshot = self.origin.snapshot(stored.as_ref().map(|stored| stored.snapshot))?;
+        let earlier = match stored {
             Some(stored) if snapshot.continues(&stored.snapshot) => return Ok(Manifest { snapshot, ..stored }),
             Some(stored) => stored.known,
             None => HashMap::new(),

@@ -1,6 +1,7 @@
 //! Cached records that may hold secrets: pillar, its sources and rendered text.
 
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use brine_data::{Context, Result, msgpack};
 use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
@@ -51,6 +52,19 @@ impl Vault {
             Ok(sealed) => self.folder.keep(SHELF, name, &sealed),
             Err(error) => tracing::debug!("not cached: {error}"),
         }
+    }
+
+    /// Notes that the record is known to hold now, without writing it again.
+    pub fn confirm(&self, name: &[u8]) {
+        let record = std::fs::File::open(self.folder.path(SHELF, self.file_name(name)));
+        if let Err(error) = record.and_then(|record| record.set_modified(SystemTime::now())) {
+            tracing::debug!("cannot mark a cached record: {error}");
+        }
+    }
+
+    /// When the record was last written or confirmed.
+    pub fn confirmed(&self, name: &[u8]) -> Option<SystemTime> {
+        self.folder.path(SHELF, self.file_name(name)).metadata().and_then(|record| record.modified()).ok()
     }
 
     fn seal<T: Serialize>(&self, name: Digest, record: &T) -> Result<Vec<u8>> {

@@ -4,12 +4,13 @@
 //! every path behind an answer it has given. That costs one `stat` for each file in use, however large the tree
 //! and however many minions ask, and unlike file notifications it also sees edits over NFS or through a hard link.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use brine_data::{Context, Result};
 use parking_lot::Mutex;
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::files::superseded;
 use crate::probe::{self, Nanos, Probes};
+use crate::roots::{Located, Pinned};
 use crate::{Answer, FileServer, Query, Roots};
 
 /// Past this many answers all are forgotten, so that minions cannot fill the master by asking.
@@ -24,6 +26,9 @@ const MOST_ANSWERS: usize = 250_000;
 
 /// No file system takes a longer path. It bounds what an answer costs to keep.
 const LONGEST_QUERY: usize = 4096;
+
+/// How many earlier sets of roots are kept for jobs that began under them.
+const MOST_RETIRED: usize = 8;
 
 /// The most of a file that one read returns.
 const PIECE: u64 = 1 << 20;
@@ -56,16 +61,19 @@ pub struct WatchedTree {
     /// Tells this run of the master from earlier ones.
     epoch: u64,
     started: Instant,
+    /// When the last sweep began. It is held during a sweep, which may fetch: running jobs do not wait for that.
+    sweep_began: Mutex<Option<Instant>>,
     state: Mutex<State>,
 }
 
 #[derive(Default)]
 struct State {
-    roots: Arc<Roots>,
+    roots: Arc<Pinned>,
+    /// Earlier roots, oldest first, with the sweeps at which they began and ceased to be served.
+    retired: VecDeque<(Range<Nanos>, Arc<Pinned>)>,
     entries: HashMap<Query, Entry>,
+    /// 0 until the first sweep.
     generation: u64,
-    /// When the last sweep began, on the clock of revisions and on that of files.
-    sweep_began: Option<u64>,
     swept: Nanos,
     /// Snapshots from before this were of other roots.
     roots_moved: Nanos,
@@ -87,33 +95,57 @@ enum Standing {
 
 impl WatchedTree {
     pub fn new(roots: Roots, epoch: u64, started: Instant) -> WatchedTree {
-        WatchedTree { configured: roots, epoch, started, state: Mutex::default() }
+        WatchedTree { configured: roots, epoch, started, sweep_began: Mutex::default(), state: Mutex::default() }
+    }
+
+    pub fn configured(&self) -> &Roots {
+        &self.configured
     }
 
     pub fn revision(&self) -> Revision {
         Revision { epoch: self.epoch, elapsed: self.started.elapsed().as_nanos() as u64 }
     }
 
+    /// The moment of `revision`. One from another run of the master, or from the future, counts as now.
+    pub fn typed(&self, revision: Option<Revision>) -> Instant {
+        let own = revision.filter(|revision| revision.epoch == self.epoch);
+        self.started + own.map_or(Duration::MAX, |own| Duration::from_nanos(own.elapsed)).min(self.started.elapsed())
+    }
+
     /// A snapshot no older than `revision`, or than now.
     pub fn snapshot(&self, revision: Option<Revision>) -> Snapshot {
-        let wanted = revision.filter(|revision| revision.epoch == self.epoch).unwrap_or_else(|| self.revision());
-        let mut state = self.state.lock();
-        if state.sweep_began.is_none_or(|began| began < wanted.elapsed) {
-            state.sweep_began = Some(self.revision().elapsed);
-            state.sweep(self.configured.pinned());
+        let typed = self.typed(revision);
+        let mut sweep_began = self.sweep_began.lock();
+        if sweep_began.is_none_or(|began| began < typed) {
+            let roots = self.configured.pinned(*sweep_began.insert(Instant::now()));
+            self.state.lock().sweep(roots);
         }
+        let state = self.state.lock();
         Snapshot { epoch: self.epoch, generation: state.generation, swept: state.swept }
     }
 
     /// Fails as superseded if the answer is not what it was at `snapshot`.
     pub fn answer(&self, snapshot: &Snapshot, query: &Query) -> Result<Answer> {
         let (answer, since) = self.current(query)?;
-        if since > snapshot.swept { Err(superseded(query)) } else { Ok(answer) }
+        let unchanged =
+            since <= snapshot.swept || self.answer_of_retired_roots(snapshot, query).as_ref() == Some(&answer);
+        if unchanged { Ok(answer) } else { Err(superseded(query)) }
+    }
+
+    /// A new commit or release folder must not fail the running jobs over files that are the same in both.
+    fn answer_of_retired_roots(&self, snapshot: &Snapshot, query: &Query) -> Option<Answer> {
+        let roots = self.state.lock().retired.iter().find(|(served, _)| served.contains(&snapshot.swept))?.1.clone();
+        let mut probes = Probes::default();
+        let answer = roots.observe(query, &mut probes).ok()?;
+        (snapshot.epoch == self.epoch && probes.last_change(probe::now()) <= snapshot.swept).then_some(answer)
     }
 
     /// A piece of a file, empty at its end. The reader checks the whole against the digest that it was told.
     pub fn read_piece(&self, environment: &str, path: &str, offset: u64) -> Result<Vec<u8>> {
-        let file = self.locate(environment, path).ok_or_else(|| superseded(path))?;
+        let file = match self.locate(environment, path)?.ok_or_else(|| superseded(path))? {
+            Located::Blob(blob) if offset > 0 => blob.unverified_path()?,
+            located => located.path()?,
+        };
         let read = || -> std::io::Result<Vec<u8>> {
             let (mut file, mut piece) = (File::open(&file)?, Vec::new());
             file.seek(SeekFrom::Start(offset))?;
@@ -123,13 +155,13 @@ impl WatchedTree {
         read().context(|| format!("the master cannot read {environment}:{path}"))
     }
 
-    fn locate(&self, environment: &str, path: &str) -> Option<PathBuf> {
+    fn locate(&self, environment: &str, path: &str) -> Result<Option<Located>> {
         self.roots().locate(environment, path, &mut Probes::default())
     }
 
-    fn roots(&self) -> Arc<Roots> {
+    fn roots(&self) -> Arc<Pinned> {
         // A job that outlived the last master asks without having taken a snapshot from this one.
-        if self.state.lock().sweep_began.is_none() {
+        if self.state.lock().generation == 0 {
             self.snapshot(None);
         }
         self.state.lock().roots.clone()
@@ -157,22 +189,34 @@ impl WatchedTree {
 }
 
 impl State {
-    fn sweep(&mut self, roots: Roots) {
+    fn sweep(&mut self, roots: Pinned) {
         // Never backwards, even if the clock is set back.
         self.swept = probe::now().max(self.swept + 1);
-        if !roots.same_places(&self.roots) {
-            self.roots_moved = if self.generation == 0 { 0 } else { self.swept };
-            self.roots = Arc::new(roots);
-            return self.forget();
+        let (first, moved) = (self.generation == 0, !roots.same_places(&self.roots));
+        if moved {
+            let earlier = std::mem::replace(&mut self.roots, Arc::new(roots));
+            if !first {
+                self.retire(earlier);
+            }
         }
-        let mut changed = false;
+        let mut changed = first || moved;
         for entry in self.entries.values_mut() {
-            if matches!(&entry.standing, Standing::Current { probes, settled } if !(*settled && probes.still_hold())) {
+            if let Standing::Current { probes, settled } = &entry.standing
+                && (moved || !settled || !probes.still_hold())
+            {
                 entry.standing = Standing::Doubted(self.swept);
                 changed = true;
             }
         }
         self.generation += u64::from(changed);
+    }
+
+    fn retire(&mut self, roots: Arc<Pinned>) {
+        if self.retired.len() == MOST_RETIRED {
+            self.retired.pop_front();
+        }
+        self.retired.push_back((self.roots_moved..self.swept, roots));
+        self.roots_moved = self.swept;
     }
 
     fn record(&mut self, query: &Query, answer: Answer, probes: Probes, looked: Nanos) -> (Answer, Nanos) {
@@ -217,6 +261,9 @@ impl FileServer for PinnedFiles {
     }
 
     fn fetch(&self, environment: &str, path: &str) -> Result<Option<PathBuf>> {
-        Ok(self.find(environment, path)?.and_then(|_| self.tree.locate(environment, path)))
+        if self.find(environment, path)?.is_none() {
+            return Ok(None);
+        }
+        self.tree.locate(environment, path)?.map(Located::path).transpose()
     }
 }

@@ -77,6 +77,7 @@ pub(crate) fn conclude(context: &Context, call: &Call, result: Result<Value>) ->
         job.redact(&mut text);
         returned.warnings.push(text.to_string());
     }
+    returned.warnings.extend(context.resources.trees.notices());
     context.finish();
     returned
 }

@@ -15,4 +15,4 @@ pub use brine_modules::Fleet;
 pub use execute::{execute, prepare_process};
 pub use job::{Call, JobSpec, Return, Setting};
 pub use server::{Served, TreeServer};
-pub use uplink::{PillarReply, PillarRequest, TreeReply, TreeRequest, Uplink};
+pub use uplink::{DefinitionsRequest, Offline, PillarReply, PillarRequest, TreeReply, TreeRequest, Uplink};

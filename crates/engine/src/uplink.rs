@@ -1,16 +1,43 @@
 //! What a minion's job and the master's [`TreeServer`](crate::TreeServer) say to each other. These types are on
 //! the wire, so a later version may only add to them.
 
-use std::sync::Arc;
-
-use brine_cache::{Answer, Digest, Origin, Query, Revision, Snapshot};
+use brine_cache::git::SourceStatus;
+use brine_cache::{Answer, Digest, Query, Revision, Snapshot};
 use brine_data::{Error, Map, Result, error};
-use brine_pillar::Assignment;
+use brine_pillar::{Assignment, Definition};
 use serde::{Deserialize, Serialize};
 
 /// The way from a job to its master. It is called from several threads.
 pub trait Uplink: Send + Sync {
     fn ask(&self, request: TreeRequest) -> Result<TreeReply>;
+
+    /// Whether the job is to make do with what the minion has kept.
+    fn is_offline(&self) -> bool {
+        false
+    }
+}
+
+/// Stands for the master under `call --offline`.
+pub struct Offline;
+
+impl Uplink for Offline {
+    fn ask(&self, request: TreeRequest) -> Result<TreeReply> {
+        let wanted = match &request {
+            TreeRequest::Answers { queries, .. } if let [query] = queries.as_slice() => query.to_string(),
+            TreeRequest::Piece { environment, path, .. } => format!("{environment}:{path}"),
+            TreeRequest::Pillar(_) => "the pillar".to_owned(),
+            TreeRequest::Snapshot { .. } | TreeRequest::Answers { .. } => "the state tree".to_owned(),
+            TreeRequest::Sources | TreeRequest::Definitions(_) => {
+                return Err(error!("only the master can answer that"));
+            }
+        };
+        Err(error!("{wanted} is not in this minion's cache")
+            .with_hint("an offline run can use only what an earlier run got from the master"))
+    }
+
+    fn is_offline(&self) -> bool {
+        true
+    }
 }
 
 /// All that a minion can ask about files and pillar. Only the state tree can be read by path, and nothing here
@@ -21,15 +48,23 @@ pub enum TreeRequest {
     Answers { snapshot: Snapshot, queries: Vec<Query> },
     Piece { environment: String, path: String, offset: u64 },
     Pillar(PillarRequest),
+    Definitions(DefinitionsRequest),
+    Sources,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum TreeReply {
-    Snapshot(Snapshot),
+    /// The notices name git repositories that could not be fetched.
+    Snapshot {
+        snapshot: Snapshot,
+        notices: Vec<String>,
+    },
     Answers(Vec<Result<Answer>>),
     /// At most 1 MiB.
     Piece(#[serde(with = "serde_bytes")] Vec<u8>),
     Pillar(PillarReply),
+    Definitions(Vec<Definition>),
+    Sources(Vec<SourceStatus>),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -49,6 +84,15 @@ pub struct PillarReply {
     /// The grains that the master read (`None` for all at once), with digests of the values that it took them to
     /// have. The job checks just these against its own, and so gathers no others.
     pub grains_read: Vec<(Option<String>, Digest)>,
+    pub notices: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DefinitionsRequest {
+    pub revision: Option<Revision>,
+    pub environment: Option<String>,
+    pub grains: Map,
+    pub key: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -61,37 +105,4 @@ pub struct Delivery {
 
 pub(crate) fn unexpected_reply() -> Error {
     error!("the master's reply does not fit the request")
-}
-
-/// The master's state tree for one job.
-pub(crate) struct MasterFiles {
-    pub uplink: Arc<dyn Uplink>,
-    pub revision: Option<Revision>,
-}
-
-impl Origin for MasterFiles {
-    fn snapshot(&self) -> Result<Snapshot> {
-        match self.uplink.ask(TreeRequest::Snapshot { revision: self.revision })? {
-            TreeReply::Snapshot(snapshot) => Ok(snapshot),
-            _ => Err(unexpected_reply()),
-        }
-    }
-
-    fn answer(&self, snapshot: Snapshot, queries: Vec<Query>) -> Result<Vec<Result<Answer>>> {
-        match self.uplink.ask(TreeRequest::Answers { snapshot, queries })? {
-            TreeReply::Answers(answers) => Ok(answers),
-            _ => Err(unexpected_reply()),
-        }
-    }
-
-    fn read_piece(&self, environment: &str, path: &str, offset: u64) -> Result<Vec<u8>> {
-        match self.uplink.ask(TreeRequest::Piece {
-            environment: environment.to_owned(),
-            path: path.to_owned(),
-            offset,
-        })? {
-            TreeReply::Piece(bytes) => Ok(bytes),
-            _ => Err(unexpected_reply()),
-        }
-    }
 }

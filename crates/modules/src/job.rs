@@ -10,7 +10,7 @@ use brine_system::Host;
 
 use crate::extensions::Extensions;
 use crate::grains::Grains;
-use crate::{Fleet, Reader};
+use crate::{Fleet, Inspection, Reader};
 
 pub trait Job: Send + Sync {
     fn info(&self) -> &JobInfo;
@@ -36,6 +36,7 @@ pub trait Job: Send + Sync {
     fn fleet(&self) -> &dyn Fleet;
     fn grains(&self) -> &Grains;
     fn extensions(&self) -> &Extensions;
+    fn inspection(&self) -> &dyn Inspection;
 
     /// Compiles the pillar again when it is next read, as after a change of grains.
     fn refresh_pillar(&self);

@@ -1,6 +1,5 @@
 //! What one minion is given, and how it makes its pillar from that.
 
-use brine_data::yaml::Outline;
 use brine_data::{Location, Map, Result, Value, error};
 use brine_render::{Rendered, sls_variables};
 use serde::{Deserialize, Serialize};
@@ -32,38 +31,23 @@ pub enum Contents {
     Values { values: Map, reason: String },
 }
 
-/// What one unit adds to the pillar.
-pub struct Layer<'a> {
-    pub unit: &'a Unit,
-    pub values: Map,
-    pub outline: Outline,
-}
-
 impl Assignment {
     /// The minion's pillar. `render` is given the units that came as source.
     pub fn assemble(&self, render: &dyn Fn(File<'_>) -> Result<Rendered>) -> Result<Map> {
         let mut pillar = Map::new();
-        for layer in self.layers(render)? {
-            self.shared.merge(&mut pillar, &layer.values);
+        for Unit { environment, name, path, contents } in &self.units {
+            let values = match contents {
+                Contents::Values { values, .. } => values.clone(),
+                Contents::Source(source) => {
+                    let variables = &variables(environment, name, path);
+                    as_mapping(render(File { environment, path, source: source.as_bytes(), variables })?.value, path)?
+                }
+            };
+            self.shared.merge(&mut pillar, &values);
         }
         // So that the `yaml` filter writes the same wherever a unit was rendered.
         mark_ordered(&mut pillar);
         Ok(pillar)
-    }
-
-    pub fn layers(&self, render: &dyn Fn(File<'_>) -> Result<Rendered>) -> Result<Vec<Layer<'_>>> {
-        let layer = |unit| match unit {
-            &Unit { contents: Contents::Values { ref values, .. }, .. } => {
-                Ok(Layer { unit, values: values.clone(), outline: Outline::default() })
-            }
-            Unit { environment, name, path, contents: Contents::Source(source) } => {
-                let variables = &variables(environment, name, path);
-                let Rendered { value, outline } =
-                    render(File { environment, path, source: source.as_bytes(), variables })?;
-                Ok(Layer { unit, values: as_mapping(value, path)?, outline })
-            }
-        };
-        self.units.iter().map(layer).collect()
     }
 }
 

@@ -6,15 +6,17 @@
 
 mod assignment;
 mod compile;
+mod origins;
 mod settings;
 mod sls;
 mod top;
 
-pub use assignment::{Assignment, Contents, Layer, Unit};
+pub use assignment::{Assignment, Contents, Unit};
 use brine_data::{Args, Map, Result};
 use brine_render::{Disclosure, Rendered};
 use brine_target::Target;
-pub use compile::assign;
+pub use compile::{assign, explain};
+pub use origins::{Definition, Source};
 pub use settings::{Placement, Settings, Shared};
 
 /// One file of the pillar tree.
@@ -36,5 +38,14 @@ pub trait Tree {
     fn render(&self, file: File<'_>, pillar: &Map) -> Result<Rendered>;
     fn disclosure(&self, file: File<'_>) -> Disclosure;
     fn matches(&self, target: &Target, pillar: &Map) -> Result<bool>;
-    fn external(&self, name: &str, args: Args, pillar: &Map) -> Result<Map>;
+    fn external(&self, name: &str, args: Args, pillar: &Map) -> Result<External<'_>>;
+    /// The URL of the git repository that this tree is in.
+    fn repository(&self) -> Option<String>;
+}
+
+/// What an external pillar gives.
+pub enum External<'a> {
+    Values(Map),
+    /// Further trees, each to be compiled for one environment with its own top file.
+    Trees(Vec<(String, Box<dyn Tree + 'a>)>),
 }

@@ -69,6 +69,14 @@ impl Settings {
             placement,
         })
     }
+
+    /// Why the whole pillar is rendered by the holder of the tree, if it is.
+    pub(crate) fn reason_to_seal_all(&self) -> Option<&'static str> {
+        if self.placement == Placement::Master {
+            return Some("pillar_render is master");
+        }
+        (!self.external.is_empty()).then_some("ext_pillar is configured, and is given all that comes before it")
+    }
 }
 
 impl Shared {

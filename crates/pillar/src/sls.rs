@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use brine_data::{Error, FromValue, Location, Map, Result, Value, error, glob, path};
 
 use crate::assignment::{as_mapping, variables};
+use crate::origins::Part;
 use crate::{File, Settings, Tree};
 
 const DEEPEST_INCLUDE: usize = 200;
@@ -48,7 +49,14 @@ pub(crate) struct Loader<'a> {
     pub pillar: &'a Map,
     /// As in Salt, a file is rendered for its first include only, and later ones get its own keys without those
     /// of the files that it includes. That is also what ends a cycle.
-    pub rendered: HashMap<String, Map>,
+    pub rendered: HashMap<String, Loaded>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Loaded {
+    pub values: Map,
+    /// The files that gave them, in the order in which they merged.
+    pub parts: Vec<Part>,
 }
 
 struct Include {
@@ -59,15 +67,22 @@ struct Include {
 
 impl Loader<'_> {
     /// The values of one file, merged with all that it includes.
-    pub fn load(&mut self, name: &str, path: &str, source: &[u8], defaults: &Map, depth: usize) -> Result<Map> {
+    pub fn load(&mut self, name: &str, path: &str, source: &[u8], defaults: &Map, depth: usize) -> Result<Loaded> {
         let mut variables = variables(self.environment, name, path);
         variables.extend(defaults);
         let file = File { environment: self.environment, path, source, variables: &variables };
         let rendered = self.tree.render(file, self.pillar)?;
-        let mut own = as_mapping(rendered.value, path)?;
-        let line = own.index_of("include").and_then(|index| rendered.outline.children.get(index));
-        let written_at = line.map_or_else(|| Location::file(path), |outline| Location::line(path, outline.line));
-        let includes = own.remove("include");
+        let (mut values, mut outline) = (as_mapping(rendered.value, path)?, rendered.outline);
+        let position = values.index_of("include").filter(|position| *position < outline.children.len());
+        let line = position.map(|position| outline.children.remove(position).line);
+        let (includes, written_at) = (values.remove("include"), Location { line, ..Location::file(path) });
+        let part = Part {
+            path: path.to_owned(),
+            values: values.clone().into(),
+            outline: outline.into(),
+            nested_under: Vec::new(),
+        };
+        let own = Loaded { values, parts: vec![part] };
         self.rendered.insert(name.to_owned(), own.clone());
         let Some(includes) = includes else { return Ok(own) };
 
@@ -75,13 +90,21 @@ impl Loader<'_> {
         let mut layers = included.map_err(|error| error.at(written_at))?;
         layers.insert(if self.settings.includes_override { 0 } else { layers.len() }, own);
         let merged = layers.into_iter().reduce(|mut base, newer| {
-            self.settings.shared.merge(&mut base, &newer);
+            self.settings.shared.merge(&mut base.values, &newer.values);
+            base.parts.extend(newer.parts);
             base
         });
         Ok(merged.unwrap_or_default())
     }
 
-    fn load_includes(&mut self, name: &str, path: &str, list: Value, defaults: &Map, depth: usize) -> Result<Vec<Map>> {
+    fn load_includes(
+        &mut self,
+        name: &str,
+        path: &str,
+        list: Value,
+        defaults: &Map,
+        depth: usize,
+    ) -> Result<Vec<Loaded>> {
         if depth >= DEEPEST_INCLUDE {
             return Err(error!("pillar includes go more than {DEEPEST_INCLUDE} deep"));
         }
@@ -89,22 +112,22 @@ impl Loader<'_> {
         for include in Vec::<Include>::from_value(list).map_err(|error| error.within("include"))? {
             let defaults = include.defaults.as_ref().unwrap_or(defaults);
             for name in self.resolve(&include.name, name, path)? {
-                let values = self.load_included(&name, defaults, depth + 1)?;
-                if values.is_empty() {
+                let loaded = self.load_included(&name, defaults, depth + 1)?;
+                if loaded.values.is_empty() {
                     continue;
                 }
                 layers.push(match &include.key {
-                    Some(key) => path::nest(key, path::DELIMITER, values.into()),
-                    None => values,
+                    Some(key) => loaded.nested_under(key),
+                    None => loaded,
                 });
             }
         }
         Ok(layers)
     }
 
-    fn load_included(&mut self, name: &str, defaults: &Map, depth: usize) -> Result<Map> {
-        if let Some(values) = self.rendered.get(name) {
-            return Ok(values.clone());
+    fn load_included(&mut self, name: &str, defaults: &Map, depth: usize) -> Result<Loaded> {
+        if let Some(loaded) = self.rendered.get(name) {
+            return Ok(loaded.clone());
         }
         let (path, source) = find(self.tree, self.environment, name)?.ok_or_else(|| missing(name, self.environment))?;
         self.load(name, &path, &source, defaults, depth)
@@ -126,6 +149,15 @@ impl Loader<'_> {
             && find(self.tree, self.environment, &relative)?.is_none()
             && find(self.tree, self.environment, bare)?.is_some();
         expand(self.tree, self.environment, if at_top { bare } else { &relative })
+    }
+}
+
+impl Loaded {
+    fn nested_under(mut self, key: &str) -> Loaded {
+        for part in &mut self.parts {
+            part.nested_under.splice(..0, path::split(key, path::DELIMITER).map(String::from));
+        }
+        Loaded { values: path::nest(key, path::DELIMITER, self.values.into()), parts: self.parts }
     }
 }
 

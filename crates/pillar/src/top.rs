@@ -13,6 +13,7 @@ use crate::{File, Settings, Tree, sls};
 /// A name, perhaps a glob, in a top entry that matches the minion.
 pub(crate) struct Choice {
     pub name: String,
+    pub target: String,
     pub may_be_missing: bool,
     pub written_at: Location,
 }
@@ -27,16 +28,17 @@ struct Entry {
 pub(crate) struct Top(Vec<(String, Vec<Entry>)>);
 
 impl Top {
-    pub fn read(tree: &dyn Tree, settings: &Settings) -> Result<Top> {
+    /// With `only`, no other environment counts.
+    pub fn read(tree: &dyn Tree, settings: &Settings, only: Option<&str>) -> Result<Top> {
         let mut top = Top::default();
-        for environment in environments(tree, settings)? {
+        for environment in environments(tree, settings, only)? {
             let Some(source) = tree.read(&environment, &settings.top_file)? else { continue };
             let mut waiting = VecDeque::from([(settings.top_file.clone(), source)]);
             let mut included = HashSet::new();
             while let Some((path, source)) = waiting.pop_front() {
                 let variables = &map! { "saltenv" => &environment };
                 let file = File { environment: &environment, path: &path, source: &source, variables };
-                for name in top.add_file(tree, settings, file)? {
+                for name in top.add_file(tree, settings, only, file)? {
                     if included.insert(name.clone()) {
                         let found = sls::find(tree, &environment, &name)?;
                         waiting.push_back(
@@ -61,7 +63,12 @@ impl Top {
                 }
                 let may_be_missing = parsed.options.get("ignore_missing").is_some_and(Value::is_truthy);
                 for name in parsed.items.iter().filter_map(Value::as_str).filter(|name| seen.insert(*name)) {
-                    choices.push(Choice { name: name.to_owned(), may_be_missing, written_at: written_at.clone() });
+                    choices.push(Choice {
+                        name: name.to_owned(),
+                        target: parsed.expression.clone(),
+                        may_be_missing,
+                        written_at: written_at.clone(),
+                    });
                 }
             }
             chosen.push((environment.as_str(), choices));
@@ -70,7 +77,13 @@ impl Top {
     }
 
     /// Returns the names of the further top files that this one includes.
-    fn add_file(&mut self, tree: &dyn Tree, settings: &Settings, file: File<'_>) -> Result<Vec<String>> {
+    fn add_file(
+        &mut self,
+        tree: &dyn Tree,
+        settings: &Settings,
+        only: Option<&str>,
+        file: File<'_>,
+    ) -> Result<Vec<String>> {
         let rendered = tree.render(file, &Map::new())?;
         let mut includes = Vec::new();
         for (index, (environment, body)) in as_mapping(rendered.value, file.path)?.into_iter().enumerate() {
@@ -79,7 +92,7 @@ impl Top {
                 |error: brine_data::Error| error.within(format_args!("'{environment}'")).at(place(file, outline));
             if environment.as_str() == Some("include") {
                 includes = Vec::from_value(body).map_err(located)?;
-            } else if settings.environment.as_ref().is_none_or(|only| *only == environment.to_string()) {
+            } else if only.is_none_or(|only| only == environment.to_string()) {
                 let targets = Option::<Map>::from_value(body).map_err(located)?.unwrap_or_default();
                 for (index, (expression, body)) in targets.iter().enumerate() {
                     let written_at = place(file, outline.and_then(|outline| outline.children.get(index)));
@@ -114,9 +127,9 @@ impl Top {
 }
 
 /// The environments whose top files count.
-fn environments(tree: &dyn Tree, settings: &Settings) -> Result<Vec<String>> {
-    if let Some(only) = &settings.environment {
-        return Ok(vec![only.clone()]);
+fn environments(tree: &dyn Tree, settings: &Settings, only: Option<&str>) -> Result<Vec<String>> {
+    if let Some(only) = only {
+        return Ok(vec![only.to_owned()]);
     }
     let mut names = vec!["base".to_owned()];
     if settings.shared.strategy != Strategy::None {

@@ -6,6 +6,7 @@ use super::{Key, both, master, minion};
 #[rustfmt::skip]
 pub(super) const KEYS: &[Key] = &[
     both("file_roots", Roots("/srv/salt"), "The folders behind `salt://`, by environment. The first that has a file wins."),
+    both("fileserver_backend", Words(&["roots"]), "Where `salt://` files come from, in order: `roots` and `gitfs`."),
     minion("file_client", Choice(&["remote", "local"]), "`local` reads `file_roots` and `pillar_roots` on this host and needs no master."),
     minion("saltenv", OptionalText, "The one environment that states come from."),
     both("file_ignore_glob", List, "Globs of paths in `file_roots` that are not served."),

@@ -26,6 +26,8 @@ pub enum Kind {
     Umask(&'static str),
     /// A list, empty by default. A single item counts as a list of one.
     List,
+    /// A list with this default.
+    Words(&'static [&'static str]),
     /// A mapping, empty by default.
     Mapping,
     /// Lists of folders by environment, with the default folder of `base`.
@@ -43,6 +45,7 @@ impl Kind {
             Kind::Text(text) | Kind::Path(text) | Kind::Umask(text) => text.into(),
             Kind::Choice(words) => words.first().copied().into(),
             Kind::List => Value::List(Vec::new()),
+            Kind::Words(words) => words.to_vec().into(),
             Kind::Mapping => Map::new().into(),
             Kind::Roots(folder) => map! { "base" => vec![folder] }.into(),
             Kind::OptionalText | Kind::OptionalChoice(_) | Kind::Any => Value::Null,
@@ -62,7 +65,7 @@ impl Kind {
             }
             Kind::Path(_) => "path",
             Kind::Umask(_) => "octal",
-            Kind::List => "list",
+            Kind::List | Kind::Words(_) => "list",
             Kind::Mapping | Kind::Roots(_) => "mapping",
             Kind::Any => "varies",
         };
@@ -79,7 +82,7 @@ impl Kind {
             Kind::Text(_) | Kind::OptionalText | Kind::Path(_) => String::from_value(value)?.into(),
             Kind::Choice(words) | Kind::OptionalChoice(words) => choice(words, String::from_value(value)?)?.into(),
             Kind::Umask(_) => umask(&String::from_value(value)?)?.into(),
-            Kind::List => OneOrMany::<Value>::from_value(value)?.0.into(),
+            Kind::List | Kind::Words(_) => OneOrMany::<Value>::from_value(value)?.0.into(),
             Kind::Mapping => mapping(value)?.into(),
             Kind::Roots(_) => roots(Map::from_value(value)?)?.into(),
             Kind::Any => value,

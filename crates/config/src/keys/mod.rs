@@ -2,6 +2,7 @@
 
 mod files;
 mod general;
+mod git;
 mod kind;
 mod modules;
 mod network;
@@ -21,6 +22,7 @@ pub const AREAS: &[(&str, &[Key])] = &[
     ("Master and minions", network::KEYS),
     ("Files", files::KEYS),
     ("Pillar", pillar::KEYS),
+    ("Git", git::KEYS),
     ("Rendering", render::KEYS),
     ("States", state::KEYS),
     ("Output and logging", output::KEYS),

@@ -16,6 +16,7 @@ pub(super) const KEYS: &[Key] = &[
     minion("pillar_mask_output", Flag(true), "Mask the values that `pillar.items` shows."),
     both("pillar_secrets", List, "Globs of pillar keys whose values are hidden in returns, logs and events."),
     both("ext_pillar", List, "External sources of pillar."),
+    both("ext_pillar_timeout", Seconds(60), "How long the command of `cmd_json` or `cmd_yaml` may run."),
     both("ext_pillar_first", Flag(false), "Merge external pillar before the files, instead of after."),
     both("gpg_keydir", OptionalText, "The GnuPG home of the `gpg` renderer. Unset, it is `gpgkeys` in the configuration folder."),
 ];

@@ -1,5 +1,6 @@
 //! A running job, as functions, states and templates see it.
 
+mod inspection;
 mod renders;
 mod trace;
 mod world;
@@ -12,7 +13,7 @@ use brine_config::Config;
 use brine_data::{Error, Map, Result, Value};
 use brine_modules::extensions::Extensions;
 use brine_modules::grains::Grains;
-use brine_modules::{Caller, Fleet, Job, JobInfo, Purpose, Reader, RenderRequest, Scope};
+use brine_modules::{Caller, Fleet, Inspection, Job, JobInfo, Purpose, Reader, RenderNote, RenderRequest, Scope};
 use brine_render::{Rendered, Table};
 use brine_system::Host;
 use parking_lot::Mutex;
@@ -20,7 +21,7 @@ pub(crate) use renders::{Order, TreeKind};
 pub(crate) use trace::{Input, Trace, digest_of};
 
 use crate::Setting;
-use crate::pillar::{PillarView, Pillars};
+use crate::pillar::{PillarFiles, PillarView, Pillars};
 use crate::secrets::Secrets;
 use crate::trees::{Cache, Trees};
 
@@ -62,9 +63,11 @@ pub(crate) struct Context {
     scope: Arc<Scope>,
     pillar: Arc<PillarView>,
     /// Set while a pillar is compiled, on a host that holds the pillar tree.
-    pillar_tree: Option<Arc<dyn FileServer>>,
+    pillar_tree: Option<PillarFiles>,
     /// Set while a render records what it reads.
     trace: Option<Arc<Trace>>,
+    /// Set while renders are explained.
+    notes: Option<Arc<Mutex<Vec<RenderNote>>>>,
 }
 
 impl Resources {
@@ -97,6 +100,7 @@ impl Context {
             pillar,
             pillar_tree: None,
             trace: None,
+            notes: None,
         }
     }
 
@@ -111,7 +115,9 @@ impl Context {
 
     /// Puts the cache in order for the next job.
     pub fn finish(&self) {
-        if let Trees::Remote { states, .. } = &self.resources.trees {
+        if let Trees::Remote { states, link } = &self.resources.trees
+            && !link.is_offline()
+        {
             states.save();
         }
         if let Some(cache) = &self.resources.cache {
@@ -121,7 +127,7 @@ impl Context {
 
     /// The scope in which pillar files are rendered. It owes nothing to the scope that first asked for the
     /// pillar, since the result serves the whole job.
-    pub fn for_pillar(&self, tree: Option<Arc<dyn FileServer>>, environment: Option<&str>, so_far: Map) -> Context {
+    pub fn for_pillar(&self, tree: Option<PillarFiles>, environment: Option<&str>, so_far: Map) -> Context {
         let mut options = Context::options_kept_for_pillar(&self.scope);
         options.insert("id", &self.resources.minion);
         options.insert("pillarenv", environment);
@@ -269,6 +275,10 @@ impl Job for Context {
 
     fn extensions(&self) -> &Extensions {
         &self.gathered.extensions
+    }
+
+    fn inspection(&self) -> &dyn Inspection {
+        self
     }
 
     fn refresh_pillar(&self) {

@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 use brine_cache::{Digest, Exact};
 use brine_data::yaml::Outline;
 use brine_data::{Location, Result, Value, error, text};
-use brine_modules::{Caller, Job, Scope};
+use brine_modules::{Caller, Job, RenderNote, Reuse, Scope};
 use brine_render::{Rendered, Template, World};
 use serde::{Deserialize, Serialize};
 
@@ -16,6 +16,19 @@ use super::{Context, Input, Trace};
 pub(crate) enum TreeKind {
     States,
     Pillar,
+}
+
+impl TreeKind {
+    pub(super) fn url(self, environment: &str, path: &str) -> String {
+        let (scheme, parameter) = match self {
+            TreeKind::States => ("salt", "saltenv"),
+            TreeKind::Pillar => ("pillar", "pillarenv"),
+        };
+        match environment {
+            "base" => format!("{scheme}://{path}"),
+            other => format!("{scheme}://{path}?{parameter}={other}"),
+        }
+    }
 }
 
 /// One render to be done.
@@ -51,18 +64,31 @@ impl Context {
             return self.render_afresh(order);
         };
         let (name, source) = (self.record_name(order), Digest::of(order.template.source));
-        if let Some(record) = vault.get::<Record>(&name).filter(|record| self.still_holds(record, source)) {
-            self.pass_on(record.inputs.into_iter().map(|(input, _)| input), &record.secrets);
-            return Ok(Rendered { value: record.value.0, outline: record.outline });
-        }
+        let earlier = match vault.get::<Record>(&name) {
+            Some(record) if self.changes_since(&record, order, source).next().is_none() => {
+                self.note(order, record.inputs.iter().map(|(input, _)| input), || Reuse::Hit);
+                self.pass_on(record.inputs.into_iter().map(|(input, _)| input), &record.secrets);
+                return Ok(Rendered { value: record.value.0, outline: record.outline });
+            }
+            earlier => earlier,
+        };
 
-        tracing::debug!("rendering {}:{}", order.environment, order.template.path);
+        tracing::debug!("rendering {}", order.tree.url(order.environment, order.template.path));
         let trace = Arc::new(Trace::default());
         let result = self.traced_by(Some(trace.clone())).render_afresh(order);
         let traced = trace.take();
         self.pass_on(traced.inputs.iter().cloned(), &traced.secrets);
+        self.note(order, traced.inputs.iter(), || match (&result, &traced.untracked, &earlier) {
+            (Err(error), _, _) => Reuse::Failed(error.message().to_owned()),
+            (_, Some(cause), _) => Reuse::Never(cause.clone()),
+            (_, _, Some(record)) => Reuse::Changed(self.changes_since(record, order, source).collect()),
+            _ => Reuse::NoRecord,
+        });
         if let Some(cause) = traced.untracked {
             self.untracked(&cause);
+            return result;
+        }
+        if self.notes.is_some() {
             return result;
         }
         let Rendered { value, outline } = result?;
@@ -83,6 +109,7 @@ impl Context {
             self.resources.minion.as_str().into(),
             (*tree == TreeKind::Pillar).into(),
             self.renders_pillar().into(),
+            self.pillar_tree.as_ref().and_then(|tree| tree.repository.clone()).into(),
             (*environment).into(),
             template.path.into(),
             template.variables.clone().into(),
@@ -93,9 +120,20 @@ impl Context {
         ]))
     }
 
-    fn still_holds(&self, record: &Record, source: Digest) -> bool {
-        let unchanged = |(input, digest): &(Input, Digest)| self.fingerprint(input).is_ok_and(|now| now == *digest);
-        record.program == *PROGRAM && record.source == source && record.inputs.iter().all(unchanged)
+    /// Lazy, so that a check can stop at the first. An input that cannot be read has changed.
+    fn changes_since(&self, record: &Record, order: &Order<'_>, source: Digest) -> impl Iterator<Item = String> {
+        let program = (record.program != *PROGRAM).then(|| "brine itself".to_owned());
+        let source = (record.source != source).then(|| order.tree.url(order.environment, order.template.path));
+        let changed = record.inputs.iter().filter(|(input, digest)| self.fingerprint(input).ok() != Some(*digest));
+        program.into_iter().chain(source).chain(changed.map(|(input, _)| input.to_string()))
+    }
+
+    fn note<'a>(&self, order: &Order<'_>, inputs: impl Iterator<Item = &'a Input>, reuse: impl FnOnce() -> Reuse) {
+        let Some(notes) = &self.notes else { return };
+        let mut inputs: Vec<String> = inputs.map(Input::to_string).collect();
+        inputs.sort();
+        let note = RenderNote { file: order.tree.url(order.environment, order.template.path), reuse: reuse(), inputs };
+        notes.lock().push(note);
     }
 
     /// An enclosing render depends on all that this one did.

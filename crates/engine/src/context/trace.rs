@@ -1,6 +1,7 @@
 //! What a render has read, and whether that is still the same.
 
 use std::collections::HashSet;
+use std::fmt;
 use std::path::PathBuf;
 
 use brine_cache::{Answer, Digest, Exact, FileServer, Query};
@@ -22,6 +23,26 @@ pub(crate) enum Input {
     /// Whether the tree has a function of this name, which would hide a built-in one.
     Function(String),
     GpgKeys,
+}
+
+impl fmt::Display for Input {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Input::Tree(tree, Query::File { environment, path }) => f.write_str(&tree.url(environment, path)),
+            Input::Tree(tree, Query::Folder { environment, path }) => {
+                write!(f, "the list of files in {}", tree.url(environment, path))
+            }
+            Input::Tree(_, Query::Environments) => f.write_str("the list of environments"),
+            Input::Entry(Table::Grains, key) => write!(f, "grain {key}"),
+            Input::Entry(Table::Pillar, key) => write!(f, "pillar {key}"),
+            Input::Entry(Table::Options, key) => write!(f, "option {key}"),
+            Input::Table(Table::Grains) => f.write_str("all grains"),
+            Input::Table(Table::Pillar) => f.write_str("the whole pillar"),
+            Input::Table(Table::Options) => f.write_str("all options"),
+            Input::Function(name) => write!(f, "function {name}"),
+            Input::GpgKeys => f.write_str("the GnuPG keys"),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -86,9 +107,11 @@ impl Context {
     fn tree(&self, kind: TreeKind) -> Result<&dyn FileServer> {
         match kind {
             TreeKind::States => Ok(self.resources.trees.states()),
-            TreeKind::Pillar => {
-                self.pillar_tree.as_deref().ok_or_else(|| error!("a minion cannot read the pillar tree"))
-            }
+            TreeKind::Pillar => self
+                .pillar_tree
+                .as_ref()
+                .map(|tree| &*tree.files)
+                .ok_or_else(|| error!("a minion cannot read the pillar tree")),
         }
     }
 }

@@ -1,22 +1,22 @@
 //! A job's pillar: compiled once when it is first read, and the same through every function.
 
+pub(crate) mod external;
 mod fetch;
 mod tree;
 
 use std::collections::HashMap;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use brine_cache::{Digest, LocalFiles, PinnedFiles};
+use brine_cache::Digest;
 use brine_config::Config;
 use brine_data::{ErrorKind, Map, Result, Value};
 use brine_modules::Scope;
-use brine_pillar::{Placement, Shared};
+use brine_pillar::{Definition, Placement, Shared};
 use parking_lot::Mutex;
-pub(crate) use tree::PillarTree;
+pub(crate) use tree::{PillarFiles, PillarTree};
 
 use crate::context::{Context, digest_of};
-use crate::trees::{Trees, pillar_roots};
+use crate::trees::Trees;
 
 /// The pillars of one job, by `pillarenv`.
 #[derive(Default)]
@@ -55,21 +55,21 @@ impl Pillars {
 /// After a refresh the pillar is that of now, not of the job's revision.
 fn compile(context: &Context, environment: Option<&str>, refreshed: bool) -> Result<Compiled> {
     let assignment = match &context.resources.trees {
-        Trees::Local { .. } => {
-            let files = Arc::new(LocalFiles::new(pillar_roots(&context.resources.config)?));
-            PillarTree::assign(context, files, environment, Placement::Masterless)?
+        Trees::Remote { link, .. } => {
+            fetch::assignment(context, link, link.revision.filter(|_| !refreshed), environment)?
         }
-        Trees::Served { pillar, revision, .. } => {
-            let files = Arc::new(PinnedFiles::new(pillar.clone(), revision.filter(|_| !refreshed)));
-            PillarTree::assign(context, files, environment, Placement::Master)?
-        }
-        Trees::Remote { uplink, revision, .. } => {
-            fetch::assignment(context, &**uplink, revision.filter(|_| !refreshed), environment)?
-        }
+        _ => PillarTree::open(context, environment, Placement::Masterless, refreshed)?.assign()?,
     };
     let renderer = context.for_pillar(None, environment, Map::new());
     let values = assignment.assemble(&|file| tree::render(&renderer, &assignment.shared, file))?;
     Ok(Compiled { values, settings: assignment.shared })
+}
+
+pub(crate) fn definitions(context: &Context, environment: Option<&str>, key: &[String]) -> Result<Vec<Definition>> {
+    match &context.resources.trees {
+        Trees::Remote { link, .. } => fetch::definitions(context, link, environment, key),
+        _ => PillarTree::open(context, environment, Placement::Masterless, false)?.explain(key),
+    }
 }
 
 /// The pillar as one scope sees it.
@@ -115,6 +115,13 @@ impl PillarView {
             return None;
         }
         Some(PillarView::for_scope(config, scope)).filter(|inner| inner.source != self.source)
+    }
+
+    pub fn environment(&self) -> Option<&str> {
+        match &self.source {
+            Source::Compiled { environment, .. } => environment.as_deref(),
+            Source::Fixed(_) => None,
+        }
     }
 
     pub fn values(&self, context: &Context) -> Result<Map> {

@@ -1,49 +1,91 @@
 //! The pillar tree, on the host that holds it.
 
+use std::rc::Rc;
 use std::sync::Arc;
+use std::time::Instant;
 
-use brine_cache::FileServer;
+use brine_cache::git::Mirrors;
+use brine_cache::{FileServer, LocalFiles, PinnedFiles};
 use brine_data::{Args, Map, Result, Value, bail};
 use brine_modules::{Job, Writer};
-use brine_pillar::{Assignment, File, Placement, Settings, Shared, Tree};
+use brine_pillar::{Assignment, Definition, External, File, Placement, Settings, Shared, Tree};
 use brine_render::{Disclosure, Rendered, Table, Template};
 use brine_target::{Subject, Target};
 
+use super::external::{command, file_tree, git};
 use crate::context::{Context, Order, TreeKind};
+use crate::trees::{Trees, pillar_roots};
 
+#[derive(Clone)]
 pub(crate) struct PillarTree<'a> {
     context: &'a Context,
-    files: Arc<dyn FileServer>,
-    settings: &'a Settings,
+    files: PillarFiles,
+    settings: Rc<Settings>,
+    mirrors: &'a Mirrors,
+    typed: Instant,
 }
 
-impl PillarTree<'_> {
-    pub fn assign(
-        context: &Context,
-        files: Arc<dyn FileServer>,
+/// `pillar_roots`, or one repository of the `git` external pillar.
+#[derive(Clone)]
+pub(crate) struct PillarFiles {
+    pub files: Arc<dyn FileServer>,
+    pub repository: Option<String>,
+}
+
+impl<'a> PillarTree<'a> {
+    /// The tree at the job's revision or, if `refreshed`, as it is now.
+    pub fn open(
+        context: &'a Context,
         environment: Option<&str>,
         placement: Placement,
-    ) -> Result<Assignment> {
-        let settings = &Settings::read(context.config().values(), environment.map(String::from), placement)?;
-        brine_pillar::assign(&PillarTree { context, files, settings }, settings)
+        refreshed: bool,
+    ) -> Result<Self> {
+        let (files, mirrors, typed): (Arc<dyn FileServer>, &Mirrors, _) = match &context.resources.trees {
+            Trees::Local { mirrors, began, .. } => {
+                let typed = if refreshed { Instant::now() } else { *began };
+                (Arc::new(LocalFiles::new(pillar_roots(context.config())?, typed)), mirrors, typed)
+            }
+            Trees::Served { pillar, mirrors, revision, .. } => {
+                let revision = revision.filter(|_| !refreshed);
+                (Arc::new(PinnedFiles::new(pillar.clone(), revision)), mirrors, pillar.typed(revision))
+            }
+            Trees::Remote { .. } => bail!("a minion cannot read the pillar tree"),
+        };
+        let settings = Rc::new(Settings::read(context.config().values(), environment.map(String::from), placement)?);
+        Ok(PillarTree { context, files: PillarFiles { files, repository: None }, settings, mirrors, typed })
+    }
+
+    pub fn assign(&self) -> Result<Assignment> {
+        brine_pillar::assign(self, &self.settings)
+    }
+
+    pub fn explain(&self, key: &[String]) -> Result<Vec<Definition>> {
+        brine_pillar::explain(self, &self.settings, key)
     }
 
     fn seeing(&self, pillar: &Map) -> Context {
         self.context.for_pillar(Some(self.files.clone()), self.settings.environment.as_deref(), pillar.clone())
     }
+
+    fn repositories(&self, args: Args) -> Result<External<'_>> {
+        let wanted = self.settings.environment.as_deref();
+        let trees = git::trees(args, wanted, self.context.config(), self.mirrors, self.typed)?.into_iter();
+        let tree = |files| Box::new(PillarTree { files, ..self.clone() }) as Box<dyn Tree>;
+        Ok(External::Trees(trees.map(|(environment, files)| (environment, tree(files))).collect()))
+    }
 }
 
 impl Tree for PillarTree<'_> {
     fn environments(&self) -> Result<Vec<String>> {
-        self.files.environments()
+        self.files.files.environments()
     }
 
     fn read(&self, environment: &str, path: &str) -> Result<Option<Vec<u8>>> {
-        self.files.read(environment, path)
+        self.files.files.read(environment, path)
     }
 
     fn list(&self, environment: &str, folder: &str) -> Result<Vec<String>> {
-        Ok(self.files.list(environment, folder)?.files)
+        Ok(self.files.files.list(environment, folder)?.files)
     }
 
     fn render(&self, file: File<'_>, pillar: &Map) -> Result<Rendered> {
@@ -58,14 +100,27 @@ impl Tree for PillarTree<'_> {
         target.matches(&Minion(self.seeing(pillar)))
     }
 
-    fn external(&self, name: &str, args: Args, pillar: &Map) -> Result<Map> {
+    fn external(&self, name: &str, args: Args, pillar: &Map) -> Result<External<'_>> {
         let context = self.seeing(pillar);
         if context.resources.inert {
             context.gathered.refusals.lock().push("ext_pillar".to_owned());
             bail!("it is not run by a check");
         }
-        let job = Writer::grant(context.reader());
-        job.extensions().external_pillar(&job, name, &context.resources.minion, pillar, args)
+        let values = match name {
+            "git" => return self.repositories(args),
+            "cmd_json" => command::json(&context, args),
+            "cmd_yaml" => command::yaml(&context, args),
+            "file_tree" => file_tree::read(&context, &self.settings, &Minion(context.clone()), args),
+            _ => {
+                let job = Writer::grant(context.reader());
+                job.extensions().external_pillar(&job, name, &context.resources.minion, pillar, args)
+            }
+        };
+        values.map(External::Values)
+    }
+
+    fn repository(&self) -> Option<String> {
+        self.files.repository.clone()
     }
 }
 

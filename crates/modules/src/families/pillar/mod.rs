@@ -1,5 +1,7 @@
 //! `pillar`: reading the minion's pillar. What a user asks for directly is masked unless `unmask=True`.
 
+mod explain;
+
 use std::path::Path;
 
 use brine_data::args::NoEffect;
@@ -12,7 +14,7 @@ use crate::{Caller, Module, Reader, function};
 
 pub(crate) const MODULES: &[Module] = &[Module {
     name: "pillar",
-    functions: &[GET, ITEM, ITEMS, RAW, KEYS, LS, OBFUSCATE, FILTER_BY, FILE_EXISTS],
+    functions: &[GET, ITEM, ITEMS, RAW, KEYS, LS, OBFUSCATE, FILTER_BY, FILE_EXISTS, explain::EXPLAIN],
     states: &[],
 }];
 

@@ -1,25 +1,31 @@
 //! The master's state and pillar trees, as minions are served from them.
 
+mod runners;
+mod withheld;
+
 use std::sync::Arc;
 use std::time::Instant;
 
+use brine_cache::git::Mirrors;
 use brine_cache::{Digest, PinnedFiles, Revision, Vault, WatchedTree};
 use brine_config::Config;
-use brine_data::{Error, ErrorKind, Location, Map, Result, Value, bail, error, msgpack};
+use brine_data::{Error, ErrorKind, Map, Result, Value, bail, msgpack};
 use brine_modules::grains::Grains;
 use brine_modules::{Fleet, Job, JobInfo, Writer};
-use brine_pillar::Placement;
+use brine_pillar::{Definition, Placement};
 use brine_render::Table;
+use withheld::Withheld;
 
 use crate::context::{Context, Input, Resources, Trace};
 use crate::execute::{conclude, guarded};
 use crate::pillar::PillarTree;
-use crate::trees::{Cache, Trees, pillar_roots, state_roots};
+use crate::trees::{Cache, Trees, pillar_roots, state_roots, statuses};
 use crate::uplink::Delivery;
-use crate::{Call, PillarReply, PillarRequest, Return, TreeReply, TreeRequest};
+use crate::{Call, DefinitionsRequest, PillarReply, PillarRequest, Return, TreeReply, TreeRequest};
 
 /// The most that one request may ask, so that no minion keeps a thread for long.
 const MOST_QUERIES: usize = 10_000;
+const LONGEST_KEY: usize = 100;
 
 /// Every method may block.
 pub struct TreeServer {
@@ -29,6 +35,8 @@ pub struct TreeServer {
     pillar: Arc<WatchedTree>,
     placement: Placement,
     cache: Arc<Cache>,
+    mirrors: Arc<Mirrors>,
+    withheld: Withheld,
 }
 
 pub struct Served {
@@ -40,14 +48,21 @@ pub struct Served {
 impl TreeServer {
     pub fn new(config: Arc<Config>, fleet: Arc<dyn Fleet>) -> Result<TreeServer> {
         let (epoch, started) = (u64::from_le_bytes(Vault::new_secret()?), Instant::now());
-        Ok(TreeServer {
-            states: Arc::new(WatchedTree::new(state_roots(&config)?, epoch, started)),
+        let cache = Arc::new(Cache::new(config.clone(), None));
+        let mirrors = Arc::new(Mirrors::within(config.cache_dir(), cache.folder.clone()));
+        let server = TreeServer {
+            states: Arc::new(WatchedTree::new(state_roots(&config, &mirrors)?, epoch, started)),
             pillar: Arc::new(WatchedTree::new(pillar_roots(&config)?, epoch, started)),
             placement: config.get("pillar_render")?,
-            cache: Arc::new(Cache::new(config.clone(), None)),
+            withheld: Withheld::new()?,
+            cache,
+            mirrors,
             config,
             fleet,
-        })
+        };
+        // A mistake in them should stop the master now, not each minion's pillar later.
+        server.pillar_remotes()?;
+        Ok(server)
     }
 
     /// A job that carries this sees every edit saved so far. Taking it costs nothing and never blocks.
@@ -58,7 +73,9 @@ impl TreeServer {
     /// `minion` must be the authenticated id, and `grains` those it last sent.
     pub fn serve(&self, minion: &str, grains: &Map, request: TreeRequest) -> Served {
         let reply = guarded(|| match request {
-            TreeRequest::Snapshot { revision } => Ok(TreeReply::Snapshot(self.states.snapshot(revision))),
+            TreeRequest::Snapshot { revision } => {
+                Ok(TreeReply::Snapshot { snapshot: self.states.snapshot(revision), notices: self.mirrors.notices() })
+            }
             TreeRequest::Answers { queries, .. } if queries.len() > MOST_QUERIES => {
                 bail!("more than {MOST_QUERIES} queries")
             }
@@ -69,10 +86,19 @@ impl TreeServer {
                 self.states.read_piece(&environment, &path, offset).map(TreeReply::Piece)
             }
             TreeRequest::Pillar(request) => self.deliver(minion, grains, request).map(TreeReply::Pillar),
+            TreeRequest::Definitions(request) => self.definitions(minion, request).map(TreeReply::Definitions),
+            TreeRequest::Sources => Ok(TreeReply::Sources(statuses(self.states.configured(), Instant::now()))),
         });
         Served {
             pillar_compiled: matches!(&reply, Ok(TreeReply::Pillar(PillarReply { delivery: Ok(Some(_)), .. }))),
             reply,
+        }
+    }
+
+    /// Puts the whole of any error in sealed pillar back into a minion's return, for the operator.
+    pub fn reveal(&self, returned: &mut Return) {
+        if returned.retcode != 0 {
+            self.withheld.reveal(&mut returned.value);
         }
     }
 
@@ -102,8 +128,7 @@ impl TreeServer {
         let grains = Grains::fixed(own_grains.unwrap_or_else(|| grains.clone()));
         let trace = Arc::new(Trace::default());
         let context = self.context(JobInfo::default(), minion, grains, revision).traced_by(Some(trace.clone()));
-        let files = Arc::new(PinnedFiles::new(self.pillar.clone(), revision));
-        let assigned = PillarTree::assign(&context, files, environment.as_deref(), self.placement);
+        let assigned = PillarTree::open(&context, environment.as_deref(), self.placement, false)?.assign();
         context.take_warnings().iter().for_each(|warning| tracing::warn!("in the pillar of {minion}: {warning}"));
         context.finish();
 
@@ -119,12 +144,29 @@ impl TreeServer {
                 _ => {}
             }
         }
-        let delivery = assigned.map_err(|error| withhold(minion, error)).and_then(|assignment| {
+        let delivery = assigned.map_err(|error| self.withhold(&context, &error)).and_then(|assignment| {
             let secrets = shown_in(&msgpack::encode(&assignment)?, traced.secrets);
             let digest = Digest::of(&msgpack::encode(&(&assignment, &secrets))?);
             Ok((held != Some(digest)).then_some(Delivery { assignment, secrets, digest }))
         });
-        Ok(PillarReply { delivery, grains_read })
+        Ok(PillarReply { delivery, grains_read, notices: self.mirrors.notices() })
+    }
+
+    fn definitions(&self, minion: &str, request: DefinitionsRequest) -> Result<Vec<Definition>> {
+        let DefinitionsRequest { revision, environment, grains, key } = request;
+        if key.len() > LONGEST_KEY {
+            bail!("a key path may have at most {LONGEST_KEY} steps");
+        }
+        let environment = environment.or(self.config.get("pillarenv")?);
+        let context = self.context(JobInfo::default(), minion, Grains::fixed(grains), revision);
+        let tree = PillarTree::open(&context, environment.as_deref(), self.placement, false)?;
+        tree.explain(&key).map_err(|error| self.withhold(&context, &error))
+    }
+
+    fn withhold(&self, context: &Context, error: &Error) -> Error {
+        let mut whole = Value::from(error.to_string());
+        context.redact(&mut whole);
+        self.withheld.withhold(&context.resources.minion, error, whole.to_string())
     }
 
     fn context(&self, info: JobInfo, minion: &str, grains: Grains, revision: Option<Revision>) -> Context {
@@ -134,7 +176,7 @@ impl TreeServer {
             config: self.config.clone(),
             minion: minion.to_owned(),
             fleet: self.fleet.clone(),
-            trees: Trees::Served { states, pillar: self.pillar.clone(), revision },
+            trees: Trees::Served { states, pillar: self.pillar.clone(), mirrors: self.mirrors.clone(), revision },
             cache: Some(self.cache.clone()),
             grains,
             inert: false,
@@ -147,18 +189,4 @@ fn shown_in(delivered: &[u8], secrets: Vec<String>) -> Vec<String> {
     let delivered = String::from_utf8_lossy(delivered);
     let lines = secrets.iter().flat_map(|secret| secret.lines()).map(str::trim);
     lines.filter(|line| delivered.contains(line)).map(String::from).collect()
-}
-
-/// Logs a fault in a sealed unit in full, and keeps only its place for the minion: message and excerpt may quote
-/// what belongs to others.
-fn withhold(minion: &str, error: Error) -> Error {
-    if error.kind() == ErrorKind::Superseded {
-        return error!("the pillar tree changed while it was being read").of_kind(ErrorKind::Superseded);
-    }
-    tracing::error!("the pillar of {minion} cannot be compiled: {error}");
-    let withheld = error!("the master cannot compile this minion's pillar")
-        .of_kind(ErrorKind::Pillar)
-        .with_hint("the master's log has the whole error");
-    let places = error.location().into_iter().chain(error.chain());
-    places.fold(withheld, |withheld, place| withheld.at(Location { excerpt: None, ..place.clone() }))
 }

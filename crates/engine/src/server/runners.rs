@@ -1,0 +1,58 @@
+//! What the runners `fileserver`, `git_pillar` and `pillar` ask of the master's trees.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use brine_cache::git::{Remote, SourceStatus};
+use brine_cache::{FileServer, PinnedFiles};
+use brine_data::{Map, Result};
+use brine_modules::grains::Grains;
+use brine_modules::{Job, JobInfo};
+use brine_pillar::Settings;
+use brine_render::Table;
+
+use super::TreeServer;
+use crate::execute::guarded;
+use crate::pillar::external::git;
+use crate::trees::git::PillarRemote;
+
+impl TreeServer {
+    /// The state tree as it is now.
+    pub fn files(&self) -> impl FileServer + use<> {
+        PinnedFiles::new(self.states.clone(), None)
+    }
+
+    pub fn state_remotes(&self) -> Vec<Arc<Remote>> {
+        self.states.configured().remotes().cloned().collect()
+    }
+
+    pub fn pillar_remotes(&self) -> Result<Vec<Arc<Remote>>> {
+        Ok(self.pillar_entries()?.into_iter().map(|entry| entry.remote).collect())
+    }
+
+    pub fn pillar_sources(&self) -> Result<Vec<SourceStatus>> {
+        let now = Instant::now();
+        Ok(self.pillar_entries()?.into_iter().map(|entry| entry.remote.status_of(entry.environment, now)).collect())
+    }
+
+    /// A minion's whole pillar as it is now, in `environment` or the configured one.
+    pub fn pillar_in(&self, minion: &str, grains: Map, environment: Option<String>) -> Result<Map> {
+        let context = self.context(JobInfo::default(), minion, Grains::fixed(grains), None);
+        guarded(|| {
+            let mut scope = context.scope().clone();
+            scope.options.extend(environment.map(|environment| ("pillarenv", environment)));
+            context.with_scope(scope).table(Table::Pillar)
+        })
+    }
+
+    fn pillar_entries(&self) -> Result<Vec<PillarRemote>> {
+        let mut entries = Vec::new();
+        for (name, args) in Settings::read(self.config.values(), None, self.placement)?.external {
+            if name == "git" {
+                let remotes = git::remotes(args, None, &self.config, &self.mirrors);
+                entries.extend(remotes.map_err(|error| error.within("ext_pillar 'git'"))?);
+            }
+        }
+        Ok(entries)
+    }
+}
