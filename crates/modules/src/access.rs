@@ -54,6 +54,10 @@ impl Reader {
         Ok(chosen.unwrap_or_else(|| "base".to_owned()))
     }
 
+    pub fn is_masterless(&self) -> Result<bool> {
+        Ok(self.option::<Option<String>>("file_client")?.as_deref() == Some("local"))
+    }
+
     pub fn has_function(&self, name: &str) -> bool {
         registry::function(name).is_some() || self.extensions().has_function(self, name)
     }

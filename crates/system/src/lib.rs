@@ -5,6 +5,7 @@
 pub mod accounts;
 pub mod daemon;
 pub mod facts;
+pub mod firewall;
 pub mod fs;
 mod host;
 pub mod locale;

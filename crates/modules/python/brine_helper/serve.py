@@ -31,18 +31,17 @@ def signature(stem: str, name: str) -> list[str]:
     return [stars.get(parameter.kind.name, "") + parameter.name for parameter in parameters]
 
 
-def call_state(stem: str, name: str, low: dict[str, Any], runner_keywords: list[str]) -> object:
+def call_state(stem: str, name: str, low: dict[str, Any], runners: list[str]) -> object:
     """A state gets the arguments that it names, and, if it takes `**kwargs`, all others that are not the runner's."""
     module = loading.module("states", stem)
     function = loading.function("states", stem, name)
     named = _parameters(function)
-    theirs = {key for key in low if key in runner_keywords or str(key).startswith("__")}
     outer = dict(loading.state_globals)
     loading.set_state_globals({"__env__": low.get("saltenv") or low.get("__env__", "base"), "__low__": low})
     try:
         if hasattr(module, "mod_init") and stem not in _initialised and module.mod_init(low):
             _initialised.add(stem)
-        return _invoke(function, [], {key: value for key, value in low.items() if key in named or key not in theirs})
+        return _invoke(function, [], {key: value for key, value in low.items() if key in named or key not in runners})
     finally:
         loading.set_state_globals(outer)
 

@@ -84,11 +84,11 @@ impl Extensions {
     pub fn call_state(&self, job: &Writer, name: &str, low: &Map) -> Result<Outcome> {
         let Provider { source, function } = self.require(job, Kind::States, name)?;
         let returned = if source.is_python() {
-            let keywords = states::RUNNER_KEYWORDS.to_vec();
+            let keywords = states::runners_keys(low);
             self.ask(
                 job,
                 "call_state",
-                vec![source.stem.as_str().into(), function.into(), low.clone().into(), keywords.into()],
+                vec![source.stem.as_str().into(), function.into(), low.clone().into(), keywords],
             )
         } else {
             executable::call(job, &source, &function, Args::named(states::own_arguments(low)))

@@ -1,24 +1,17 @@
 //! Between brine's outcomes and the dictionaries that a tree's own states deal in.
 
 use brine_data::{Args, Map, Result, Value, bail};
-use brine_state::{Outcome, Verdict};
+use brine_state::{Outcome, Verdict, is_global_argument};
 
 use crate::{Plan, Scope, Writer, registry};
 
-/// A state is given one of these only if it names it as a parameter.
-#[rustfmt::skip]
-pub(super) const RUNNER_KEYWORDS: &[&str] = &[
-    "state", "fun", "saltenv", "order", "failhard", "parallel", "retry", "fire_event", "no_log", "aggregate",
-    "onlyif", "unless", "creates", "check_cmd", "cmd_opts_exclude", "runas", "runas_password", "umask",
-    "reload_grains", "reload_modules", "reload_pillar",
-    "require", "require_any", "require_in", "watch", "watch_any", "watch_in", "listen", "listen_in",
-    "onchanges", "onchanges_any", "onchanges_in", "onfail", "onfail_all", "onfail_any", "onfail_in", "onfail_stop",
-    "prereq", "prereq_in", "prerequired", "use", "use_in",
-];
+/// The keys that a state is given only if it names them as parameters.
+pub(super) fn runners_keys(low: &Map) -> Value {
+    low.keys().filter(|key| key.as_str().is_some_and(is_global_argument)).collect()
+}
 
 pub(super) fn own_arguments(low: &Map) -> Map {
-    let is_the_runners = |key: &str| key.starts_with("__") || RUNNER_KEYWORDS.contains(&key);
-    low.iter().filter(|(key, _)| !key.as_str().is_some_and(is_the_runners)).collect()
+    low.iter().filter(|(key, _)| !key.as_str().is_some_and(is_global_argument)).collect()
 }
 
 pub(super) fn to_outcome(returned: Value) -> Result<Outcome> {

@@ -30,6 +30,8 @@ pub(crate) mod kmod;
 pub(crate) mod locale;
 pub(crate) mod log;
 pub(crate) mod matching;
+pub(crate) mod mine;
+pub(crate) mod minion;
 pub(crate) mod module;
 pub(crate) mod mount;
 pub(crate) mod network;
@@ -42,6 +44,7 @@ pub(crate) mod postgres;
 pub(crate) mod ps;
 pub(crate) mod random;
 pub(crate) mod saltutil;
+pub(crate) mod sdb;
 pub(crate) mod service;
 pub(crate) mod slsutil;
 pub(crate) mod ssh;
@@ -89,6 +92,8 @@ pub(crate) const FAMILIES: &[&[Module]] = &[
     locale::MODULES,
     log::MODULES,
     matching::MODULES,
+    mine::MODULES,
+    minion::MODULES,
     module::MODULES,
     mount::MODULES,
     network::MODULES,
@@ -101,6 +106,7 @@ pub(crate) const FAMILIES: &[&[Module]] = &[
     ps::MODULES,
     random::MODULES,
     saltutil::MODULES,
+    sdb::MODULES,
     service::MODULES,
     slsutil::MODULES,
     ssh::MODULES,

@@ -5,7 +5,10 @@ pub mod hardware;
 pub mod network;
 pub mod os;
 pub mod platform;
+pub mod processes;
 pub mod routes;
+pub mod sockets;
+pub mod usage;
 pub mod virtualization;
 
 use std::path::Path;

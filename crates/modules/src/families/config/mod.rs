@@ -1,7 +1,7 @@
 //! `config`: one look-up across the minion's configuration, its grains and its pillar.
 
 use brine_data::merge::{self, Lists, Strategy};
-use brine_data::{Arguments, Map, Result, Value, bail, glob, map, path};
+use brine_data::{Arguments, Map, Result, Value, glob, map, path};
 use brine_render::Table;
 
 use crate::families::pillar::masked;
@@ -112,8 +112,8 @@ fn get(
             merged(job, &sources, &key, &delimiter, strategy)?
         }
     };
-    found.as_ref().map_or(Ok(()), |value| refuse_sdb(job, value))?;
-    Ok(found.unwrap_or(default))
+    let Some(found) = found else { return Ok(default) };
+    Ok(super::sdb::fetch(job, &found)?.unwrap_or(found))
 }
 
 fn merged(job: &Reader, sources: &[Source], key: &str, delimiter: &str, strategy: Strategy) -> Result<Option<Value>> {
@@ -125,17 +125,6 @@ fn merged(job: &Reader, sources: &[Source], key: &str, delimiter: &str, strategy
         merge::merge(&mut all, &layer, strategy, lists);
     }
     Ok(path::get_in(&all, key, delimiter).cloned())
-}
-
-/// Salt would fetch such a value. Handing out its address instead could put that where a password belongs.
-fn refuse_sdb(job: &Reader, value: &Value) -> Result<()> {
-    let profile = value.as_str().and_then(|text| text.strip_prefix("sdb://")?.split('/').next());
-    match profile {
-        Some(profile) if setting(job, profile)?.is_some_and(|profile| profile.get("driver").is_some()) => {
-            bail!("the value is to come from the sdb profile '{profile}', and brine does not support sdb")
-        }
-        _ => Ok(()),
-    }
 }
 
 #[derive(Arguments)]

@@ -74,7 +74,7 @@ fn list_extmods(job: &Reader) -> Result<Map> {
 }
 
 fn all_kinds(job: &Reader) -> Result<Vec<&'static str>> {
-    let masterless = job.option::<Option<String>>("file_client")?.as_deref() == Some("local");
+    let masterless = job.is_masterless()?;
     Ok(KINDS.into_iter().chain(MASTERLESS_KINDS.into_iter().filter(|_| masterless)).collect())
 }
 
