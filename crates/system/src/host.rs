@@ -25,6 +25,8 @@ pub enum Foreseen {
     Group(String),
     File(PathBuf),
     Directory(PathBuf),
+    /// A database of a database server, by name.
+    Database(String),
     /// A package or command whose effects cannot be known: any account, file or service may follow.
     Anything,
 }

@@ -1,5 +1,8 @@
 //! The built-in functions and states, a folder or file for each family.
 
+// A declaration has as many parameters as the Salt function that it stands for.
+#![allow(clippy::too_many_arguments)]
+
 pub(crate) mod acl;
 pub(crate) mod alias;
 pub(crate) mod alternatives;

@@ -1,5 +1,9 @@
 //! Users and groups.
 
+mod database;
+mod shadow;
+mod tools;
+
 use std::collections::HashMap;
 use std::ffi::CString;
 use std::fmt::Display;
@@ -10,6 +14,10 @@ use brine_data::{Context, Result};
 use nix::errno::Errno;
 use nix::unistd::{self, Gid, Uid};
 use parking_lot::Mutex;
+
+pub use database::Database;
+pub use shadow::{Aging, Shadow};
+pub use tools::{GroupChange, NewGroup, NewUser, UserChange};
 
 use crate::Host;
 
