@@ -9,7 +9,7 @@ use base64::Engine;
 use brine_data::args::OneOrMany;
 use brine_data::{Context, Result, bail, error};
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
-use ureq::tls::{Certificate, PemItem, RootCerts, TlsConfig};
+use ureq::tls::{Certificate, ClientCert, PemItem, PrivateKey, RootCerts, TlsConfig};
 use ureq::{Agent, Proxy, ProxyProtocol};
 
 use crate::Reader;
@@ -37,6 +37,8 @@ pub(crate) struct Request {
     pub insecure_tls: bool,
     /// A file of authorities in place of the system's.
     pub ca_bundle: Option<PathBuf>,
+    /// PEM files that hold a client certificate and its key.
+    pub identity: Vec<PathBuf>,
     /// For the whole exchange, in place of `http_request_timeout`.
     pub timeout: Option<Duration>,
 }
@@ -119,7 +121,7 @@ impl Request {
         let named = named.or_else(|| std::env::var_os("SSL_CERT_FILE").map(PathBuf::from));
         let bundle = named.or_else(|| SYSTEM_BUNDLES.iter().map(PathBuf::from).find(|bundle| bundle.exists()));
         let authorities = match bundle {
-            Some(bundle) if verify => authorities(&bundle)?,
+            Some(bundle) if verify => certificates(&bundle)?,
             None if verify && self.url.starts_with("https") => {
                 return Err(error!("this host has no CA certificates").with_hint("install ca-certificates"));
             }
@@ -133,15 +135,23 @@ impl Request {
         Ok(TlsConfig::builder()
             .unversioned_rustls_crypto_provider(provider)
             .root_certs(RootCerts::Specific(Arc::new(authorities)))
+            .client_cert(identity(&self.identity)?)
             .disable_verification(!verify)
             .build())
     }
 }
 
-fn authorities(bundle: &Path) -> Result<Vec<Certificate<'static>>> {
-    let pem = std::fs::read(bundle).context(|| format!("cannot read the CA certificates in {}", bundle.display()))?;
+fn certificates(bundle: &Path) -> Result<Vec<Certificate<'static>>> {
+    let pem = std::fs::read(bundle).context(|| format!("cannot read the certificates in {}", bundle.display()))?;
     let certificate = |item| if let Ok(PemItem::Certificate(certificate)) = item { Some(certificate) } else { None };
     Ok(ureq::tls::parse_pem(&pem).filter_map(certificate).collect())
+}
+
+fn identity(files: &[PathBuf]) -> Result<Option<ClientCert>> {
+    let Some((chain, key)) = files.first().zip(files.last()) else { return Ok(None) };
+    let unreadable = || format!("cannot read the client key in {}", key.display());
+    let key = PrivateKey::from_pem(&std::fs::read(key).context(unreadable)?).context(unreadable)?;
+    Ok(Some(ClientCert::new_with_certs(&certificates(chain)?, key)))
 }
 
 /// Only the configured proxy: one from the caller's environment would make a local run differ from a remote one.

@@ -161,7 +161,10 @@ impl RegularFile {
     fn plan_creation(self, job: &Reader) -> Result<Plan> {
         let mut forecast = map! { "newfile" => &self.path };
         if let Some(contents) = &self.contents {
-            contents.check_available(job)?;
+            // A dry run does not download a file just to say that it is new.
+            if !self.source.as_ref().is_some_and(Source::is_remote) {
+                contents.check_available(job)?;
+            }
             if self.new_file_diff {
                 let shown = contents.for_diff(job)?.map_or(diff::TOO_LARGE.into(), |new| diff::unified(b"", &new));
                 forecast.insert("diff", if self.hide_changes { diff::HIDDEN.into() } else { shown });
@@ -176,6 +179,7 @@ impl RegularFile {
     }
 
     fn create(self, job: &Writer, shown: Value) -> Result<Outcome> {
+        self.contents.iter().try_for_each(|contents| contents.check_available(job))?;
         if let Some(veto) = self.veto(job)? {
             return Ok(veto);
         }

@@ -16,6 +16,7 @@ use crate::families::file::encoding::{Encoding, Unencodable};
 use crate::families::file::paths;
 use crate::families::file::regular::{Check, Found, RegularFile};
 use crate::families::file::wanted::{Mode, Wanted};
+use crate::families::ini;
 use crate::{Plan, Reader, sources, state};
 
 #[derive(Arguments)]
@@ -130,6 +131,7 @@ fn parse(format: &str, state: &Serialize, bytes: &[u8]) -> Result<Value> {
         _ if bytes.trim_ascii().is_empty() => Ok(Value::Null),
         "yaml" | "yamlex" => yaml::parse(&state.name, &decoded()?),
         "json" => json::parse(&state.name, &decoded()?),
+        "configparser" => Ok(ini::to_map(&decoded()?).into()),
         "msgpack" => msgpack::decode(bytes),
         _ => Err(unknown(format)),
     }
