@@ -17,6 +17,8 @@ use crate::console;
 pub struct Log {
     pub console: LevelFilter,
     pub file: Option<(PathBuf, LevelFilter)>,
+    /// Takes the place of standard error.
+    pub relay: Option<brine_minion::LogSink>,
 }
 
 /// One of `brine_config::keys::LOG_LEVELS`.
@@ -60,7 +62,7 @@ impl<S: Subscriber> Layer<S> for Log {
             };
         });
         if level <= self.console {
-            console::note(&line);
+            self.relay.as_ref().map_or_else(|| console::note(&line), |relay| relay(&line));
         }
         if let Some((path, _)) = self.file.as_ref().filter(|(_, most)| level <= *most) {
             let now = jiff::ZonedDateTime::now();

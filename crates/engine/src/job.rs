@@ -17,6 +17,12 @@ pub struct JobSpec {
     /// With several, the return is a mapping by function name.
     pub calls: Vec<Call>,
     pub target: Value,
+    /// Salt's `tgt_type`.
+    #[serde(default)]
+    pub target_type: String,
+    /// Who started the job.
+    #[serde(default)]
+    pub user: String,
     /// The master's trees when the job was published. Without one, the job asks for the present revision.
     pub revision: Option<Revision>,
 }
@@ -49,6 +55,25 @@ pub struct Setting {
     pub fleet: Arc<dyn Fleet>,
     /// The minion's private key, from which the key of its cache is derived. Without one a key is made and kept.
     pub secret: Option<Vec<u8>>,
+}
+
+impl Call {
+    /// `fun` and `arg` as Salt's events and listings give them: lists, if a job has several calls.
+    pub fn describe(calls: &[Call]) -> (Value, Value) {
+        match calls {
+            [call] => (call.function.as_str().into(), call.args.to_list().into()),
+            _ => (
+                calls.iter().map(|call| &call.function).collect(),
+                calls.iter().map(|call| call.args.to_list()).collect(),
+            ),
+        }
+    }
+}
+
+impl From<Value> for Return {
+    fn from(value: Value) -> Return {
+        Return { value, retcode: 0, success: true, outputter: None, warnings: Vec::new() }
+    }
 }
 
 impl From<Error> for Return {

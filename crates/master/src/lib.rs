@@ -1,17 +1,24 @@
 //! Keys, dispatch, the file server and the event bus.
+//!
+//! Connections are tokio tasks. All that decides the fate of a job happens on one thread, in `dispatch`. Whatever
+//! reads trees, keys or the store runs on blocking threads.
 
+mod access;
+mod audit;
+mod bus;
+mod daemon;
+mod dispatch;
+mod grains;
 pub mod keys;
+mod local;
+mod network;
+mod publish;
+mod roster;
+mod runners;
 mod salt_sockets;
+mod settings;
+mod targeting;
 
-use brine_config::Config;
-use brine_data::{Map, Result};
-
-/// Runs the daemon until SIGTERM or SIGINT.
-pub fn run(_config: Config) -> Result<()> {
-    todo!()
-}
-
-/// The grains that a minion last sent, whether or not the daemon runs. Don't call it inside a tokio runtime.
-pub fn cached_grains(_config: &Config, _minion: &str) -> Result<Option<Map>> {
-    todo!()
-}
+use daemon::Master;
+pub use daemon::run;
+pub use grains::cached_grains;

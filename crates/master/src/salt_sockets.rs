@@ -1,26 +1,108 @@
 //! Salt's two event sockets, for listeners that were written for Salt.
 
+use std::collections::HashMap;
 use std::io::Write;
-use std::os::unix::net::UnixStream;
 use std::path::Path;
+use std::sync::Arc;
 
-use brine_data::{Context, Map, Result, Value, map, msgpack};
+use brine_data::{Context, Map, Result, Value, bail, error, msgpack};
+use brine_wire::sockets::{PrivateListener, drain, read_counted};
 use brine_wire::time::{calendar_micros, stamp};
+use brine_wire::{Outbox, body};
+use bytes::Bytes;
+use serde::de::IgnoredAny;
+use tokio::net::UnixStream;
+
+use crate::Master;
+use crate::bus::{BACKLOG, Listener};
 
 const PULL: &str = "master_event_pull.ipc";
+const PUBLISH: &str = "master_event_pub.ipc";
+/// Room for the tag and the frame around an event's data.
+const FRAMING: usize = 4096;
+
+pub struct SaltSockets {
+    pull: PrivateListener,
+    publish: PrivateListener,
+}
+
+impl SaltSockets {
+    pub fn bind(sock_dir: &Path) -> Result<SaltSockets> {
+        let publish = PrivateListener::bind(&sock_dir.join(PUBLISH))?;
+        Ok(SaltSockets { publish, pull: PrivateListener::bind(&sock_dir.join(PULL))? })
+    }
+
+    pub async fn serve(self, master: Arc<Master>) {
+        loop {
+            // Listeners first, so that one who connects and then fires hears its own event.
+            tokio::select! {
+                biased;
+                socket = self.publish.accept() => {
+                    let outbox = Outbox::ordered(BACKLOG);
+                    master.bus.add(Listener::Salt(outbox.clone()));
+                    tokio::spawn(feed(socket, outbox));
+                }
+                socket = self.pull.accept() => {
+                    let master = master.clone();
+                    tokio::spawn(async move {
+                        let pulled = pull(&master, socket).await;
+                        pulled.unwrap_or_else(|error| tracing::warn!("refused an event on {PULL}: {error}"));
+                    });
+                }
+            }
+        }
+    }
+}
+
+async fn feed(mut socket: UnixStream, outbox: Arc<Outbox>) {
+    let ((mut reader, writer), mut nowhere) = (socket.split(), tokio::io::sink());
+    tokio::select! {
+        reason = drain(&outbox, writer) => if outbox.closed().is_some() {
+            tracing::warn!("disconnected a listener: {reason}");
+        },
+        _ = tokio::io::copy(&mut reader, &mut nowhere) => {}
+    }
+    outbox.close("the listener has gone");
+}
+
+async fn pull(master: &Arc<Master>, mut socket: UnixStream) -> Result<()> {
+    let longest = master.settings().max_event_size.saturating_add(FRAMING);
+    while let Some(frame) = read_counted(&mut socket, longest).await? {
+        let (tag, data) = open(&frame)?;
+        if tag == "salt/key" {
+            let id = body::decode::<Value>(&data)?.get("id").and_then(|id| id.as_str()?.parse().ok());
+            master.blocking(move |master| master.roster.key_changed(id.as_ref())).await?;
+        }
+        master.bus.relay(&tag, data);
+    }
+    Ok(())
+}
+
+/// The tag and the data of a frame.
+fn open(frame: &[u8]) -> Result<(String, Bytes)> {
+    let Some(Value::Bytes(body)) = body::decode::<Map>(frame)?.remove("body") else { bail!("it has no body") };
+    let split = body.windows(2).position(|pair| pair == b"\n\n").ok_or_else(|| error!("it has no tag"))?;
+    let tag = String::from_utf8_lossy(&body[..split]).into_owned();
+    let data = Bytes::from(body).slice(split + 2..);
+    // Salt's own client can send types that no `Value` holds, so the data is passed on as it came.
+    msgpack::decode::<HashMap<Value, IgnoredAny>>(&data)?;
+    Ok((tag, data))
+}
+
+/// All of a frame that comes before the data: `{"head": {}, "body": <tag, two line feeds, ...`.
+pub fn head(tag: &str, data_length: usize) -> Bytes {
+    let length = u32::try_from(tag.len() + 2 + data_length).unwrap_or(u32::MAX);
+    [&b"\x82\xa4head\x80\xa4body\xc6"[..], &length.to_be_bytes(), tag.as_bytes(), b"\n\n"].concat().into()
+}
 
 /// Fires an event from outside the daemon.
 pub fn fire(sock_dir: &Path, tag: &str, mut data: Map) -> Result<()> {
     data.insert("_stamp", stamp(calendar_micros()));
-    let frame = frame(tag, &data)?;
-    let length = u32::try_from(frame.len()).context(|| "the event is too large")?;
+    let data = msgpack::encode(&data)?;
+    let head = head(tag, data.len());
+    let length = u32::try_from(head.len() + data.len()).context(|| "the event is too large")?;
     let path = sock_dir.join(PULL);
-    let sent = UnixStream::connect(&path)
-        .and_then(|mut socket| socket.write_all(&[&length.to_be_bytes(), &frame[..]].concat()));
+    let sent = std::os::unix::net::UnixStream::connect(&path)
+        .and_then(|mut socket| socket.write_all(&[&length.to_be_bytes(), &head[..], &data].concat()));
     sent.context(|| format!("cannot write to {}", path.display()))
-}
-
-pub fn frame(tag: &str, data: &Map) -> Result<Vec<u8>> {
-    let body = [tag.as_bytes(), b"\n\n", &msgpack::encode(data)?].concat();
-    msgpack::encode(&map! { "head" => Map::new(), "body" => Value::Bytes(body) })
 }

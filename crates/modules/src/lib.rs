@@ -17,7 +17,7 @@ pub use access::{Reader, Writer};
 use brine_macros::{function, state};
 pub use declared::{Declared, Effect, Function, Module, StateFunction};
 pub use families::state::{JobTree, StateKind};
-pub use fleet::Fleet;
+pub use fleet::{Fleet, RunningJob};
 pub use inspection::{CacheStatus, Inspection, RenderNote, Reuse};
 pub use job::{Caller, Job, JobInfo, Purpose, RenderRequest, Scope};
 pub use plan::{Change, Plan};

@@ -39,6 +39,25 @@ pub fn write(path: &Path, contents: &[u8], durability: Durability) -> Result<()>
     replace().context(|| format!("cannot write {}", path.display()))
 }
 
+/// Creates a file of mode 0600 to read and append to. There must be none yet.
+pub fn create_new(path: &Path) -> Result<File> {
+    let mut options = OpenOptions::new();
+    options.read(true).append(true).create_new(true).mode(0o600);
+    options.open(path).context(|| format!("cannot create {}", path.display()))
+}
+
+/// Opens a file of mode 0600 to append to. Its folder, if it has to be made, is an ordinary one.
+pub fn open_log(path: &Path) -> Result<File> {
+    let folder = path.parent().map_or(Ok(()), |folder| DirBuilder::new().recursive(true).mode(0o755).create(folder));
+    let opened = folder.and_then(|()| OpenOptions::new().append(true).create(true).mode(0o600).open(path));
+    opened.context(|| format!("cannot open {}", path.display()))
+}
+
+/// Makes the creation or removal of files in a folder survive a power cut.
+pub fn sync_folder(folder: &Path) -> Result<()> {
+    File::open(folder).and_then(|folder| folder.sync_all()).context(|| format!("cannot sync {}", folder.display()))
+}
+
 /// Opens a file of mode 0600 to read, write or lock, creating it and its folder if need be.
 pub fn open(path: &Path) -> Result<File> {
     path.parent().map_or(Ok(()), create_dir)?;

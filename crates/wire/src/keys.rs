@@ -5,11 +5,12 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use base64::prelude::{BASE64_STANDARD, Engine};
+use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE, Engine};
 use brine_data::{Context, Result, error};
 use brine_system::private::{self, Durability};
 use ring::rand::SystemRandom;
 use ring::signature::{Ed25519KeyPair, KeyPair as _};
+use serde::{Deserialize, Serialize};
 
 /// What precedes the 32 bytes of an Ed25519 key in its DER `SubjectPublicKeyInfo`.
 const SPKI_PREFIX: [u8; 12] = [0x30, 0x2a, 0x30, 0x05, 0x06, 0x03, 0x2b, 0x65, 0x70, 0x03, 0x21, 0x00];
@@ -106,6 +107,40 @@ impl KeyPair {
 impl fmt::Debug for KeyPair {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("KeyPair").field("public", &self.public).finish_non_exhaustive()
+    }
+}
+
+/// A secret that gets one new minion's key accepted.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Token(String);
+
+impl Token {
+    pub fn generate() -> Result<Token> {
+        let random = ring::rand::generate::<[u8; 24]>(&SystemRandom::new()).context(|| "cannot make a token")?;
+        // The prefix keeps YAML from ever reading it as a number.
+        Ok(Token(format!("brine-{}", BASE64_URL_SAFE.encode(random.expose()))))
+    }
+
+    /// All that a master keeps of it.
+    pub fn digest(&self) -> String {
+        let hash = ring::digest::digest(&ring::digest::SHA256, self.0.as_bytes());
+        hash.as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
+    }
+
+    pub fn reveal(&self) -> &str {
+        &self.0
+    }
+}
+
+impl From<String> for Token {
+    fn from(text: String) -> Token {
+        Token(text)
+    }
+}
+
+impl fmt::Debug for Token {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Token(..)")
     }
 }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 use brine_config::Role;
 use brine_data::{Args, Context, Map, Result, map};
 use brine_engine::{Call, Return};
-use brine_minion::Progress;
+use brine_minion::{Caller, Progress, Relay};
 
 use crate::console;
 use crate::exit::{Ending, Exit, Stop};
@@ -41,6 +41,9 @@ struct CallFlags {
     /// Use the state and pillar trees on this host, and no master
     #[arg(long)]
     local: bool,
+    /// Use the files and pillar that this minion last had from its master, without reaching it
+    #[arg(long, conflicts_with_all = ["local", "master"])]
+    offline: bool,
     /// Use this master instead of the configured one
     #[arg(long, value_name = "HOST")]
     master: Option<String>,
@@ -94,7 +97,13 @@ pub fn run(invocation: &Invocation) -> Ending {
 
     let ticker = Ticker::on_terminal();
     let progress = ticker.as_ref().map(|ticker| progress(ticker, printer.style.palette));
-    let returned = brine_minion::call(config, call, progress)?;
+    let returned = if flags.offline {
+        brine_minion::call_offline(config, call, progress)?
+    } else {
+        let level = flags.log.log_level.clone().map_or_else(|| config.get("log_level"), Ok)?;
+        let log = Relay { level, sink: Box::new(|line| console::note(line)) };
+        brine_minion::call(config, call, Caller { progress, log })?
+    };
     drop(ticker);
 
     returned.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));

@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 
 use brine_config::{Config, Role};
 use brine_data::{Map, Result};
+use brine_minion::Relay;
 use tracing::level_filters::LevelFilter;
 
 use crate::exit::{Ending, Exit};
 use crate::flags::{LogLevelFlag, SetupFlags};
 use crate::invocation::{Invocation, Refused};
-use crate::logging::Log;
+use crate::logging::{self, Log};
 
 const REFUSED: &[Refused] = &[
     (&["-d", "--daemon"], "it stays in the foreground; run it under systemd or another supervisor"),
@@ -42,9 +43,19 @@ pub fn minion(invocation: &Invocation) -> Ending {
 }
 
 pub fn worker() -> Ending {
-    Log { console: LevelFilter::WARN, file: None }.start();
-    brine_minion::work()?;
+    brine_minion::work(start_worker_log)?;
     Ok(Exit::SUCCESS)
+}
+
+/// A worker logs as its daemon is configured to, or else to the `call` that it works for.
+fn start_worker_log(config: &Config, relay: Option<Relay>) {
+    let level = |key| config.get::<String>(key).ok().map(|name| logging::level(&name));
+    let console = level("log_level").unwrap_or(LevelFilter::WARN);
+    let file = config.get("log_file").ok().map(|path| (path, level("log_level_logfile").unwrap_or(console)));
+    match relay {
+        Some(Relay { level, sink }) => Log { console: logging::level(&level), file, relay: Some(sink) }.start(),
+        None => Log { console, file, relay: None }.start(),
+    }
 }
 
 fn serve(invocation: &Invocation, role: Role, run: fn(Config) -> Result<()>) -> Ending {

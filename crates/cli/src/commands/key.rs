@@ -1,6 +1,7 @@
 //! `brine key`: the minions' keys on the master.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use brine_config::Role;
 use brine_data::{Map, Result, Value, error, glob, map};
@@ -14,6 +15,7 @@ use crate::invocation::{Invocation, Refused};
 use crate::output::{Hints, Printer};
 
 const OWN_KEY: &str = "master.pub";
+const TOKEN_LIFETIME: Duration = Duration::from_secs(3600);
 
 const REFUSED: &[Refused] = &[
     flags::NO_EXTERNAL_AUTH,
@@ -74,6 +76,15 @@ struct KeyFlags {
     /// Where to put that pair
     #[arg(long, value_name = "DIR", default_value = ".")]
     gen_keys_dir: PathBuf,
+    /// Print a token that gets one new minion with a matching id accepted
+    #[arg(long, value_name = "GLOB", group = "action", num_args = 0..=1, default_missing_value = "*")]
+    gen_token: Option<String>,
+    /// How long that token lasts, such as 15m [default: 1h]
+    #[arg(long, value_name = "SPAN", value_parser = flags::span, requires = "gen_token")]
+    ttl: Option<Duration>,
+    /// Withdraw all tokens that have not been used
+    #[arg(long, group = "action")]
+    revoke_tokens: bool,
     /// Also reject keys that were accepted
     #[arg(long)]
     include_accepted: bool,
@@ -121,7 +132,13 @@ pub fn run(invocation: &Invocation) -> Ending {
     let config = flags.setup.load(invocation, Role::Master, Map::new())?;
     flags.setup.start_log(&config, flags.log.log_level.as_deref())?;
     let command = KeyCommand { keys: Keys::new(&config), printer: flags.output.printer(&config)?, flags: &flags };
-    if let Some(globs) = chosen(&flags.accept, flags.accept_all) {
+    if let Some(ids) = &flags.gen_token {
+        console::print(command.keys.issue_token(ids, flags.ttl.unwrap_or(TOKEN_LIFETIME))?.reveal())?;
+        Ok(Exit::SUCCESS)
+    } else if flags.revoke_tokens {
+        command.say(&format!("Tokens withdrawn: {}", command.keys.revoke_tokens()?))?;
+        Ok(Exit::SUCCESS)
+    } else if let Some(globs) = chosen(&flags.accept, flags.accept_all) {
         command.change(Change::Accept, globs)
     } else if let Some(globs) = chosen(&flags.reject, flags.reject_all) {
         command.change(Change::Reject, globs)

@@ -59,7 +59,7 @@ impl SetupFlags {
         let console = logging::level(level.unwrap_or(&config.get::<String>("log_level")?));
         let file_level = self.log_file_level.clone().or(config.get("log_level_logfile")?);
         let file_level = file_level.map_or(console, |name| logging::level(&name));
-        Log { console, file: file.map(|path| (path, file_level)) }.start();
+        Log { console, file: file.map(|path| (path, file_level)), relay: None }.start();
         Ok(())
     }
 }

@@ -1,8 +1,9 @@
 //! `saltutil`: looking after the minion itself.
 
+mod jobs;
 mod refresh;
 mod sync;
 
 use crate::Module;
 
-pub(crate) const MODULES: &[Module] = &[refresh::MODULE, sync::MODULE];
+pub(crate) const MODULES: &[Module] = &[jobs::MODULE, refresh::MODULE, sync::MODULE];

@@ -112,7 +112,7 @@ impl<'a> Dispatcher<'a> {
                 format!("salt/job/{jid}/prog/{minion}/{}", field("__run_num__"))
             }
         };
-        self.job.fleet().send_event(&tag, data)
+        self.job.fleet().send_event(&tag, data.into()).map(drop)
     }
 }
 

@@ -1,8 +1,11 @@
 //! The minions' keys, a file each, so that they can be managed while the daemon is down.
 
+mod admission;
+mod tokens;
+
 use std::fs;
 use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use brine_config::Config;
 use brine_data::{Context, Map, Result, bail, map};
@@ -10,6 +13,8 @@ use brine_system::private;
 use brine_wire::{KeyPair, key_folder};
 pub use brine_wire::{MinionId, PublicKey};
 
+pub(crate) use self::admission::Policy;
+use crate::audit::{self, Audit};
 use crate::salt_sockets;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,11 +43,12 @@ impl KeyState {
 pub struct Keys {
     folder: PathBuf,
     sock_dir: PathBuf,
+    audit: Audit,
 }
 
 impl Keys {
     pub fn new(config: &Config) -> Keys {
-        Keys { folder: key_folder(config.pki_dir()), sock_dir: config.sock_dir().to_owned() }
+        Keys { folder: key_folder(config.pki_dir()), sock_dir: config.sock_dir().to_owned(), audit: Audit::new(config) }
     }
 
     /// In order of id.
@@ -73,6 +79,7 @@ impl Keys {
     }
 
     pub fn delete(&self, state: KeyState, id: &MinionId) -> Result<()> {
+        let _lock = self.lock()?;
         self.remove(state, id)?;
         self.announce(map! { "result" => true, "act" => "delete", "id" => id });
         Ok(())
@@ -81,6 +88,10 @@ impl Keys {
     /// The master's public key. The pair is made if there is none yet.
     pub fn own(&self) -> Result<PublicKey> {
         Ok(self.own_pair()?.public())
+    }
+
+    pub(crate) fn token_folder(&self) -> PathBuf {
+        self.folder.join("tokens")
     }
 
     pub(crate) fn own_pair(&self) -> Result<KeyPair> {
@@ -108,7 +119,7 @@ impl Keys {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
             removed => {
                 removed.context(|| format!("cannot delete {}", path.display()))?;
-                sync_folder(&self.folder_of(state))
+                private::sync_folder(&self.folder_of(state))
             }
         }
     }
@@ -130,12 +141,13 @@ impl Keys {
 
     /// A running daemon acts on this event. One that is down reads the files when it starts.
     fn announce(&self, data: Map) {
+        self.audit.note(
+            &audit::operator(),
+            "key",
+            data.iter().filter(|(key, _)| matches!(key.as_str(), Some("act" | "id"))).collect(),
+        );
         if let Err(error) = salt_sockets::fire(&self.sock_dir, "salt/key", data) {
             tracing::debug!("no running master was told of the change: {error}");
         }
     }
-}
-
-fn sync_folder(folder: &Path) -> Result<()> {
-    fs::File::open(folder).and_then(|folder| folder.sync_all()).context(|| format!("cannot sync {}", folder.display()))
 }

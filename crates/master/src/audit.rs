@@ -1,0 +1,68 @@
+//! The record of who ran what: a line of JSON each, which outlasts the job store.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use brine_config::Config;
+use brine_data::{Context, Map, Result, Value, json, map};
+use brine_engine::Call;
+use brine_system::{accounts, private};
+use brine_wire::time::{calendar_micros, stamp};
+
+/// At this size the file takes the place of the one before it, `<name>.1`.
+const LARGEST_FILE: u64 = 256 << 20;
+const LONGEST_TEXT: usize = 2000;
+
+pub struct Audit {
+    path: PathBuf,
+}
+
+impl Audit {
+    pub fn new(config: &Config) -> Audit {
+        Audit { path: config.get("audit_log").unwrap_or_default() }
+    }
+
+    /// A record that cannot be written is an error in the log, and no reason to leave a fleet unmanaged.
+    pub fn note(&self, user: &str, event: &str, details: Map) {
+        let mut record = map! { "time" => stamp(calendar_micros()), "user" => user, "event" => event };
+        record.extend(details);
+        let style = json::Style { indent: None, sort_keys: false, ascii_only: true };
+        if let Err(error) = self.append(&(json::write(&record.into(), style) + "\n")) {
+            tracing::error!("the audit log misses a record: {error}");
+        }
+    }
+
+    fn append(&self, line: &str) -> Result<()> {
+        let writing = || format!("cannot write {}", self.path.display());
+        if self.path.metadata().is_ok_and(|metadata| metadata.len() >= LARGEST_FILE) {
+            std::fs::rename(&self.path, self.path.with_added_extension("1")).context(writing)?;
+        }
+        private::open_log(&self.path)?.write_all(line.as_bytes()).context(writing)
+    }
+}
+
+/// Named arguments are given by name alone: `pillar=` and `password=` are where secrets usually travel.
+pub fn calls(calls: &[Call]) -> Value {
+    let describe = |call: &Call| {
+        map! {
+            "fun" => shortened(&call.function.as_str().into()),
+            "arg" => shortened(&call.args.positional.clone().into()),
+            "kwarg" => shortened(&call.args.named.keys().collect()),
+        }
+    };
+    calls.iter().map(describe).collect()
+}
+
+pub fn shortened(value: &Value) -> Value {
+    let text = value.to_string();
+    if text.len() <= LONGEST_TEXT {
+        value.clone()
+    } else {
+        format!("{}...", &text[..text.floor_char_boundary(LONGEST_TEXT)]).into()
+    }
+}
+
+/// Who is running this command.
+pub fn operator() -> String {
+    std::env::var("SUDO_USER").map_or_else(|_| accounts::current_user_name(), |name| format!("sudo_{name}"))
+}

@@ -1,0 +1,122 @@
+//! Starting and stopping the master.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use brine_config::Config;
+use brine_data::{Context, Result};
+use brine_store::{Embedded, Store};
+use brine_system::daemon;
+use brine_wire::Acceptor;
+use brine_wire::local::SOCKET;
+use brine_wire::sockets::{PrivateListener, Signal, Signals};
+use parking_lot::RwLock;
+use tokio::time::sleep;
+
+use crate::bus::Bus;
+use crate::dispatch::Dispatcher;
+use crate::keys::Keys;
+use crate::roster::Roster;
+use crate::salt_sockets::SaltSockets;
+use crate::settings::Settings;
+use crate::{local, network};
+
+/// Sealed pillar is rendered on these threads, and templates recurse. Only the pages that are touched cost memory.
+pub const STACK_BYTES: usize = 64 << 20;
+const HOUSEKEEPING: Duration = Duration::from_secs(5);
+
+pub struct Master {
+    settings: RwLock<Arc<Settings>>,
+    pub bus: Arc<Bus>,
+    pub store: Arc<dyn Store>,
+    pub roster: Roster,
+    pub dispatcher: Dispatcher,
+}
+
+impl Master {
+    pub fn settings(&self) -> Arc<Settings> {
+        self.settings.read().clone()
+    }
+
+    /// Does work that may block on another thread. A panic there is an error here.
+    pub async fn blocking<T: Send + 'static>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Master) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let master = self.clone();
+        tokio::task::spawn_blocking(move || work(&master)).await.context(|| "the master could not finish")?
+    }
+}
+
+pub fn store_folder(config: &Config) -> PathBuf {
+    config.state_dir().join("store")
+}
+
+/// Runs the daemon until SIGTERM or SIGINT.
+pub fn run(config: Config) -> Result<()> {
+    let _claim = daemon::claim(config.state_dir(), "master")?;
+    daemon::allow_many_files();
+    daemon::keep_heap_small();
+    let runtime = tokio::runtime::Builder::new_multi_thread().thread_stack_size(STACK_BYTES).enable_all().build();
+    let runtime = runtime.context(|| "cannot start")?;
+    let ended = runtime.block_on(serve(config));
+    runtime.shutdown_timeout(Duration::from_secs(1));
+    ended
+}
+
+async fn serve(config: Config) -> Result<()> {
+    let mut signals = Signals::watch()?;
+    let bus = Arc::new(Bus::default());
+    let settings = Arc::new(Settings::new(config, &bus)?);
+    let config = settings.config.clone();
+    let (port, keys) = (network::bind(&config).await?, Keys::new(&config));
+    let acceptor = Acceptor::new(&keys.own_pair()?)?;
+    let store: Arc<dyn Store> = Arc::new(Embedded::open(&store_folder(&config))?);
+    let (dispatcher, mut halted) = Dispatcher::start(store.clone(), bus.clone(), settings.max_event_size)?;
+    let roster = Roster::new(keys, store.clone(), dispatcher.clone())?;
+    let commands = Arc::new(PrivateListener::bind(&config.sock_dir().join(SOCKET))?);
+    commands.share(settings.rules.admits_others())?;
+    let salt_sockets = SaltSockets::bind(config.sock_dir())?;
+
+    let master = Arc::new(Master { settings: RwLock::new(settings), bus, store, roster, dispatcher });
+    tokio::spawn(salt_sockets.serve(master.clone()));
+    tokio::spawn(local::serve(master.clone(), commands.clone()));
+    tokio::spawn(network::serve(master.clone(), port, acceptor));
+    tokio::spawn(keep_house(master.clone()));
+    loop {
+        tokio::select! {
+            signal = signals.next() => match signal {
+                Signal::Reload => reload(&master, &commands),
+                Signal::Stop => master.dispatcher.stop(),
+            },
+            halted = &mut halted => return halted.context(|| "brine has a bug: the dispatcher has stopped")?,
+        }
+    }
+}
+
+fn reload(master: &Master, commands: &PrivateListener) {
+    let read = master.settings().read_again(&master.bus);
+    match read.and_then(|settings| commands.share(settings.rules.admits_others()).map(|()| settings)) {
+        Ok(settings) => {
+            *master.settings.write() = Arc::new(settings);
+            tracing::info!("the configuration has been read again");
+        }
+        Err(error) => tracing::error!("the master keeps its old configuration: {error}"),
+    }
+}
+
+/// Drops old records, and notices key files that were removed by hand.
+async fn keep_house(master: Arc<Master>) {
+    loop {
+        let kept = master.blocking(|master| {
+            let retention = master.settings().retention;
+            retention.age.into_iter().for_each(|age| master.dispatcher.write_off(age));
+            master.store.prune(retention).and(master.roster.accepted())
+        });
+        if let Err(error) = kept.await {
+            tracing::error!("{error}");
+        }
+        sleep(HOUSEKEEPING).await;
+    }
+}

@@ -1,0 +1,83 @@
+//! The events of a job, with Salt's tags and fields.
+
+use brine_data::{Map, Value, map};
+use brine_engine::Call;
+use brine_store::StoredJob;
+use brine_wire::MinionId;
+use brine_wire::delivery::Tally;
+
+use super::Ending;
+use crate::bus::{self, Bus};
+
+/// What the events of one job have in common.
+pub struct Herald {
+    jid: String,
+    fun: Value,
+    arg: Value,
+    tgt: Value,
+    tgt_type: String,
+    /// `None` for a job that a minion started itself.
+    user: Option<String>,
+}
+
+impl Herald {
+    pub fn new(job: &StoredJob, max_event_size: usize) -> Herald {
+        let (fun, arg) = Call::describe(&job.calls);
+        let arg = match bus::trimmed(arg, max_event_size) {
+            arg @ Value::List(_) => arg,
+            trimmed => vec![trimmed].into(),
+        };
+        let user = Some(job.user.clone()).filter(|user| !user.is_empty());
+        let (tgt, tgt_type) = (job.target.tgt.clone(), job.target.tgt_type.clone());
+        Herald { jid: job.jid.to_string(), fun, arg, tgt, tgt_type, user }
+    }
+
+    pub fn published(&self, bus: &Bus, job: &StoredJob) {
+        let (mut new, mut publish) = (self.about_job(), self.about_job());
+        let minions: Value = job.minions.iter().collect();
+        new.extend(map! { "arg" => &self.arg, "minions" => minions, "missing" => job.missing.clone() });
+        publish.extend(map! { "arg" => &self.arg, "ret" => "" });
+        bus.fire(&format!("salt/job/{}/new", self.jid), new);
+        bus.fire(&format!("salt/job/{}/publish", self.jid), publish);
+    }
+
+    /// A job that never ran is no return: listeners take one as a sign of life.
+    pub fn ended(&self, bus: &Bus, minion: &MinionId, Ending { summary, name, .. }: Ending) {
+        let mut data = map! {
+            "cmd" => "_return",
+            "id" => minion,
+            "jid" => &self.jid,
+            "fun" => &self.fun,
+            "fun_args" => &self.arg,
+            "return" => summary.value,
+            "retcode" => summary.retcode,
+            "success" => summary.success,
+            "outcome" => name,
+            "ts" => bus::seconds_now(),
+        };
+        data.extend(summary.outputter.map(|outputter| ("out", outputter)));
+        data.extend(match &self.user {
+            Some(user) => map! { "user" => user },
+            None => map! { "arg" => &self.arg, "tgt" => &self.tgt, "tgt_type" => &self.tgt_type },
+        });
+        let step = if name == "expired" { name } else { "ret" };
+        bus.fire(&format!("salt/job/{}/{step}/{minion}", self.jid), data);
+    }
+
+    pub fn batch(&self, bus: &Bus, step: &str, Tally { active, queued, failed, halted }: Tally) {
+        let state = map! { "active" => active, "queued" => queued, "failed" => failed, "halted" => halted };
+        let mut data = self.about_job();
+        data.extend(map! { "driver" => "master", "state" => state });
+        bus.fire(&format!("salt/batch/{}/{step}", self.jid), data);
+    }
+
+    fn about_job(&self) -> Map {
+        map! {
+            "jid" => &self.jid,
+            "tgt" => &self.tgt,
+            "tgt_type" => &self.tgt_type,
+            "user" => self.user.clone(),
+            "fun" => &self.fun,
+        }
+    }
+}

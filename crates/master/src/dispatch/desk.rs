@@ -1,0 +1,304 @@
+//! The thread that drives the ledger. Nothing is sent to a minion before its record is on disk, and nothing is
+//! announced before its record has been appended.
+
+use std::collections::HashMap;
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+
+use brine_data::Result;
+use brine_engine::Call;
+use brine_store::{Record, Release, Store, StoredJob};
+use brine_wire::delivery::{Effect, Ledger, Receipt, Tally, Terms};
+use brine_wire::local::Target;
+use brine_wire::message::{self, ToMinion};
+use brine_wire::time::{Moment, calendar_micros};
+use brine_wire::{Jid, MinionId, Outbox};
+use bytes::Bytes;
+use tokio::sync::oneshot;
+
+use super::announce::Herald;
+use super::follow::Feed;
+use super::scribe::Scribe;
+use super::{Ending, Letter, Order, pack_spec, restore};
+use crate::bus::Bus;
+
+const TICK: Duration = Duration::from_millis(100);
+/// The orders whose records go in one write.
+const ROUND: usize = 512;
+
+pub struct Desk {
+    ledger: Ledger,
+    open: HashMap<Jid, Open>,
+    outboxes: HashMap<MinionId, Arc<Outbox>>,
+    scribe: Scribe<Then>,
+    announcements: Vec<Announcement>,
+    store: Arc<dyn Store>,
+    bus: Arc<Bus>,
+    max_event_size: usize,
+}
+
+struct Open {
+    job: Arc<StoredJob>,
+    spec: Bytes,
+    herald: Herald,
+    progress: bool,
+    feeds: Vec<Feed>,
+}
+
+/// What waits for the disk.
+enum Then {
+    Open { open: Box<Open>, stored: oneshot::Sender<Result<()>> },
+    Release { jid: Jid, minions: Vec<MinionId> },
+    Acknowledge { jid: Jid, outbox: Arc<Outbox> },
+}
+
+enum Announcement {
+    Ended { jid: Jid, minion: MinionId, ending: Box<Ending> },
+    Closed { jid: Jid, tally: Option<Tally> },
+}
+
+impl Desk {
+    pub fn new(store: Arc<dyn Store>, bus: Arc<Bus>, own: mpsc::Sender<Letter>, max_event_size: usize) -> Result<Desk> {
+        let (open, outboxes, announcements) = Default::default();
+        let (ledger, scribe) = (Ledger::new(Moment::now()), Scribe::new(store.clone(), own)?);
+        Ok(Desk { ledger, open, outboxes, scribe, announcements, store, bus, max_event_size })
+    }
+
+    pub fn restore(&mut self) -> Result<()> {
+        for jid in self.store.open_jobs()? {
+            self.restore_job(jid).unwrap_or_else(|error| tracing::error!("cannot take up job {jid}: {error}"));
+        }
+        Ok(())
+    }
+
+    /// Fails if the disk cannot be synced: after that, nobody knows what it holds.
+    pub fn work(&mut self, letters: &mpsc::Receiver<Letter>) -> Result<()> {
+        let mut next_tick = Moment(0);
+        loop {
+            self.commit();
+            let first = if self.open.is_empty() && !self.scribe.is_behind() {
+                letters.recv().ok()
+            } else {
+                letters.recv_timeout(TICK).ok()
+            };
+            for (order, permit) in first.into_iter().chain(letters.try_iter().take(ROUND)) {
+                if matches!(order, Order::Stop) {
+                    self.commit();
+                    return self.store.sync();
+                }
+                self.obey(order, Moment::now())?;
+                self.carry_out_effects();
+                self.scribe.hold(permit);
+            }
+            let now = Moment::now();
+            if now >= next_tick {
+                next_tick = now + TICK;
+                self.tick(now);
+            }
+        }
+    }
+
+    fn obey(&mut self, order: Order, now: Moment) -> Result<()> {
+        match order {
+            Order::Publish { job, spec, progress, feed, stored } => {
+                match self.scribe.record_now(Record::Job(job.clone())) {
+                    Ok(()) => {
+                        let herald = Herald::new(&job, self.max_event_size);
+                        let open = Box::new(Open { job, spec, herald, progress, feeds: Vec::from_iter(feed) });
+                        self.scribe.when_durable(Then::Open { open, stored });
+                    }
+                    Err(error) => {
+                        drop(stored.send(Err(error.within("the job was not started, because it cannot be stored"))))
+                    }
+                }
+            }
+            Order::Attach { job, feed } => self.attach(&job, feed),
+            Order::Active { reply } => {
+                let jobs = self.ledger.open_jobs().filter_map(|jid| self.open.get(&jid));
+                let _ = reply.send(jobs.map(|open| (open.job.clone(), self.ledger.running(open.job.jid))).collect());
+            }
+            Order::Hello { outbox, .. } if outbox.closed().is_some() => {}
+            Order::Hello { session, held, outbox } => {
+                self.ledger.connected(&session, &held, now);
+                if self.ledger.is_current(&session) {
+                    outbox.push(message::pack(&ToMinion::Welcome, Bytes::new()));
+                    self.outboxes.insert(session.minion, outbox);
+                } else {
+                    outbox.close("a newer connection has taken its place");
+                }
+            }
+            Order::Gone { session } => {
+                if self.ledger.disconnected(&session, now) {
+                    self.outboxes.remove(&session.minion);
+                }
+            }
+            Order::Started { session, jid, pid } => self.ledger.started(&session, jid, pid),
+            Order::Progress { session, jid, update, weight } => {
+                let open = self.open.get(&jid).filter(|_| self.ledger.awaits(&session, jid));
+                open.into_iter().flat_map(|open| &open.feeds).for_each(|feed| feed.progress(&update, weight));
+            }
+            Order::Finished { session, jid, ending, outbox } => {
+                let receipt = self.ledger.finished(&session, jid, ending.succeeded, now);
+                if receipt == Receipt::New {
+                    self.ended(jid, session.minion, ending);
+                }
+                if receipt != Receipt::Stale {
+                    self.scribe.when_durable(Then::Acknowledge { jid, outbox });
+                }
+            }
+            Order::Called { minion, jid, calls, ending, outbox } => {
+                self.called(&minion, jid, calls, ending);
+                self.scribe.when_durable(Then::Acknowledge { jid, outbox });
+            }
+            Order::Acknowledge { jid, outbox } => acknowledge(jid, &outbox),
+            Order::Dismiss { minion } => {
+                self.ledger.dismiss(&minion, "the minion's key is no longer accepted", now);
+                self.outboxes.remove(&minion).iter().for_each(|outbox| outbox.close("its key has changed"));
+            }
+            Order::WriteOff { patience } => self.ledger.write_off(patience, now),
+            Order::Synced(synced) => {
+                synced?;
+                self.scribe.synced().into_iter().for_each(|then| self.durable(then, now));
+            }
+            Order::Stop => {}
+        }
+        Ok(())
+    }
+
+    fn durable(&mut self, then: Then, now: Moment) {
+        match then {
+            Then::Open { open, stored } => {
+                let job = open.job.clone();
+                open.herald.published(&self.bus, &job);
+                self.open.insert(job.jid, *open);
+                self.ledger.open(job.jid, job.terms, &job.minions, now);
+                self.announce_batch(job.jid, "new", self.ledger.tally(job.jid));
+                self.carry_out_effects();
+                let _ = stored.send(Ok(()));
+            }
+            Then::Release { jid, minions } => self.ledger.released(jid, &minions, now),
+            Then::Acknowledge { jid, outbox } => acknowledge(jid, &outbox),
+        }
+    }
+
+    fn carry_out_effects(&mut self) {
+        for effect in self.ledger.take_effects() {
+            match effect {
+                Effect::Send { jid, minion, deadline } => {
+                    if let (Some(open), Some(outbox)) = (self.open.get(&jid), self.outboxes.get(&minion)) {
+                        let job = ToMinion::Job { jid, deadline, progress: open.progress };
+                        outbox.push(message::pack(&job, open.spec.clone()));
+                    }
+                }
+                Effect::Release { jid, minions } => {
+                    let release = Release { minions: minions.clone(), at: calendar_micros() };
+                    self.scribe.record(Record::Released { jid, release });
+                    self.scribe.when_durable(Then::Release { jid, minions });
+                }
+                Effect::Conclude { jid, minion, outcome } => {
+                    self.ended(jid, minion, Ending::new(outcome, &*self.store, self.max_event_size));
+                }
+                Effect::Close { jid, tally } => {
+                    self.scribe.record(Record::Closed { jid });
+                    self.announcements.push(Announcement::Closed { jid, tally });
+                }
+            }
+        }
+    }
+
+    fn ended(&mut self, jid: Jid, minion: MinionId, ending: Ending) {
+        self.scribe.record(Record::Ended { jid, minion: minion.clone(), outcome: ending.staged.clone() });
+        self.announcements.push(Announcement::Ended { jid, minion, ending: Box::new(ending) });
+    }
+
+    /// If the store is failing, those who wait are still told, while the minion keeps its copy.
+    fn commit(&mut self) {
+        let _ = self.scribe.write();
+        for announcement in std::mem::take(&mut self.announcements) {
+            match announcement {
+                Announcement::Ended { jid, minion, ending } => {
+                    let Some(open) = self.open.get_mut(&jid) else { continue };
+                    open.feeds.iter_mut().for_each(|feed| feed.ended(&minion, ending.packed.as_ref()));
+                    open.feeds.retain(Feed::is_wanted);
+                    open.herald.ended(&self.bus, &minion, *ending);
+                    self.announce_batch(jid, "progress", self.ledger.tally(jid));
+                }
+                Announcement::Closed { jid, tally } => {
+                    self.announce_batch(jid, "complete", tally);
+                    self.open.remove(&jid);
+                }
+            }
+        }
+    }
+
+    fn announce_batch(&self, jid: Jid, step: &str, tally: Option<Tally>) {
+        if let (Some(open), Some(tally)) = (self.open.get(&jid), tally) {
+            open.herald.batch(&self.bus, step, tally);
+        }
+    }
+
+    fn tick(&mut self, now: Moment) {
+        self.ledger.tick(now);
+        self.carry_out_effects();
+        for (jid, open) in &mut self.open {
+            open.feeds.iter_mut().for_each(|feed| feed.look_for_silence(*jid, &self.ledger, now));
+            open.feeds.retain(Feed::is_wanted);
+        }
+    }
+
+    fn attach(&mut self, job: &StoredJob, mut feed: Feed) {
+        self.commit();
+        let ended = job.minions.iter().filter(|minion| !self.ledger.is_open(job.jid, minion));
+        ended.for_each(|minion| feed.ended(minion, None));
+        if let Some(open) = self.open.get_mut(&job.jid).filter(|_| feed.is_wanted()) {
+            open.feeds.push(feed);
+        }
+    }
+
+    /// Two minions may pick the same id, and neither may overwrite the other's record: the later one moves on.
+    fn called(&mut self, minion: &MinionId, mut jid: Jid, calls: Vec<Call>, ending: Ending) {
+        self.commit();
+        while let Ok(Some(earlier)) = self.store.job(jid) {
+            let next = Jid::from_micros(jid.micros() + 2);
+            if earlier.minions.contains(minion) && earlier.calls == calls || next <= jid {
+                return;
+            }
+            jid = next;
+        }
+        let job = Arc::new(StoredJob {
+            jid,
+            user: String::new(),
+            target: Target::glob(minion.as_str()),
+            calls,
+            minions: vec![minion.clone()],
+            missing: Vec::new(),
+            published: calendar_micros(),
+            terms: Terms { ttl: Duration::ZERO, timeout: Duration::ZERO, batch: None },
+            revision: None,
+        });
+        self.scribe.record(Record::Job(job.clone()));
+        self.scribe.record(Record::Ended { jid, minion: minion.clone(), outcome: ending.staged.clone() });
+        self.scribe.record(Record::Closed { jid });
+        self.commit();
+        Herald::new(&job, self.max_event_size).ended(&self.bus, minion, ending);
+    }
+
+    fn restore_job(&mut self, jid: Jid) -> Result<()> {
+        // Only a torn write leaves a minion's own call open, and it must not be sent back as a job.
+        let Some(job) = self.store.job(jid)?.filter(|_| !jid.is_from_minion()).map(Arc::new) else {
+            self.scribe.record(Record::Closed { jid });
+            return Ok(());
+        };
+        let now = Moment::now();
+        let (histories, spec) = (restore::histories(&*self.store, &job, now)?, pack_spec(&job)?);
+        self.ledger.restore(jid, job.terms, histories, now);
+        let herald = Herald::new(&job, self.max_event_size);
+        self.open.insert(jid, Open { job, spec, herald, progress: false, feeds: Vec::new() });
+        self.carry_out_effects();
+        Ok(())
+    }
+}
+
+fn acknowledge(jid: Jid, outbox: &Outbox) {
+    outbox.push(message::pack(&ToMinion::Stored { jid }, Bytes::new()));
+}

@@ -1,0 +1,106 @@
+//! The grains that minions last sent. They are kept in MessagePack, which is a tenth the size of values.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::Arc;
+
+use brine_client::Client;
+use brine_config::Config;
+use brine_data::{Args, Context, Map, Result, Value, msgpack};
+use brine_store::{Embedded, Store};
+use brine_system::daemon;
+use brine_wire::MinionId;
+use bytes::Bytes;
+use parking_lot::RwLock;
+use serde::Deserializer;
+use serde::de::{IgnoredAny, MapAccess, Visitor};
+
+use crate::daemon::store_folder;
+
+pub struct GrainCache {
+    held: RwLock<HashMap<MinionId, PackedGrains>>,
+    store: Arc<dyn Store>,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct PackedGrains(Bytes);
+
+impl GrainCache {
+    pub fn load(store: Arc<dyn Store>) -> Result<GrainCache> {
+        let held = store.all_grains()?.into_iter().map(|(minion, grains)| (minion, PackedGrains(grains.into())));
+        Ok(GrainCache { held: RwLock::new(held.collect()), store })
+    }
+
+    pub fn get(&self, minion: &MinionId) -> Option<PackedGrains> {
+        self.held.read().get(minion).cloned()
+    }
+
+    pub fn set(&self, minion: &MinionId, mut grains: Map) -> Result<()> {
+        grains.insert("id", minion);
+        // It is that of the worker, and would make every report look like a change.
+        grains.remove("pid");
+        let packed = PackedGrains(Bytes::copy_from_slice(&msgpack::encode(&grains)?));
+        if self.held.write().insert(minion.clone(), packed.clone()).as_ref() != Some(&packed) {
+            self.keep(minion, Some(&packed.0));
+        }
+        Ok(())
+    }
+
+    pub fn retain(&self, wanted: impl Fn(&MinionId) -> bool) {
+        let dropped: Vec<_> = self.held.write().extract_if(|minion, _| !wanted(minion)).collect();
+        dropped.iter().for_each(|(minion, _)| self.keep(minion, None));
+    }
+
+    fn keep(&self, minion: &MinionId, grains: Option<&[u8]>) {
+        self.store.set_grains(minion, grains).unwrap_or_else(|error| tracing::warn!("the grains of {minion}: {error}"));
+    }
+}
+
+impl PackedGrains {
+    pub fn all(&self) -> Result<Map> {
+        msgpack::decode(&self.0)
+    }
+
+    /// Builds no value but the one.
+    pub fn one(&self, name: &str) -> Result<Option<Value>> {
+        let mut decoder = rmp_serde::Deserializer::from_read_ref(&self.0);
+        decoder.deserialize_map(Entry(name)).context(|| "the stored grains are damaged")
+    }
+}
+
+struct Entry<'a>(&'a str);
+
+impl<'de> Visitor<'de> for Entry<'_> {
+    type Value = Option<Value>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a mapping")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Option<Value>, A::Error> {
+        let mut found = None;
+        while let Some(key) = entries.next_key::<Value>()? {
+            if key.as_str() == Some(self.0) {
+                found = Some(entries.next_value()?);
+            } else {
+                entries.next_value::<IgnoredAny>()?;
+            }
+        }
+        Ok(found)
+    }
+}
+
+/// The grains that a minion last sent, whether or not the daemon runs. Don't call it inside a tokio runtime.
+pub fn cached_grains(config: &Config, minion: &str) -> Result<Option<Map>> {
+    if !store_folder(config).exists() {
+        return Ok(None);
+    }
+    if let Ok(_claim) = daemon::claim(config.state_dir(), "master") {
+        let all = Embedded::open(&store_folder(config))?.all_grains()?;
+        return all.iter().find(|(id, _)| id.as_str() == minion).map(|(_, grains)| msgpack::decode(grains)).transpose();
+    }
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().context(|| "cannot start")?;
+    let args = Args::positional([Value::from(vec![minion]), "list".into()]);
+    let returned = runtime.block_on(Client::new(config.sock_dir()).run("cache.grains", args))?;
+    Ok(returned.value.get(minion).and_then(Value::as_map).cloned())
+}

@@ -1,0 +1,98 @@
+//! What commands and listeners may ask.
+
+use std::sync::Arc;
+
+use brine_data::{Map, Result, bail, error, map, msgpack};
+use brine_engine::Call;
+use brine_wire::body;
+use brine_wire::local::{Published, Reply, Request, span};
+
+use super::Replies;
+use crate::access::{Events, Gate, Grant};
+use crate::bus::{self, Listener};
+use crate::dispatch::{Follow, News};
+use crate::targeting::Survey;
+use crate::{Master, publish, runners};
+
+/// What is left to do once the part that may block is over.
+enum Sequel {
+    Nothing,
+    Follow(Follow),
+    Listen,
+}
+
+pub async fn serve(master: &Arc<Master>, uid: u32, request: Vec<u8>, replies: &Replies) -> Result<()> {
+    let early = replies.clone();
+    match master.blocking(move |master| begin(master, uid, body::decode(&request)?, &early)).await? {
+        Sequel::Nothing => {}
+        Sequel::Listen => replies.outbox.until_closed().await,
+        Sequel::Follow(follow) => tokio::select! {
+            () = pass_on(follow, replies) => replies.send(&Reply::Done),
+            () = replies.outbox.until_closed() => {}
+        },
+    }
+    Ok(())
+}
+
+fn begin(master: &Master, uid: u32, request: Request, replies: &Replies) -> Result<Sequel> {
+    let settings = master.settings();
+    let survey = Survey::new(master, &settings);
+    let gate = |sudo_user: Option<&str>| Gate::new(&settings, uid, sudo_user);
+    let last = match request {
+        Request::Publish { job, detach } => {
+            let calls: Vec<Call> = job.calls.iter().cloned().map(Call::from).collect();
+            let grant = gate(job.sudo_user.as_deref())?.job(&survey, &job.target, &calls)?;
+            let (published, follow) = publish::publish(master, &survey, grant, job, !detach)?;
+            replies.send(&Reply::Published(published));
+            match follow {
+                Some(follow) => return Ok(Sequel::Follow(follow)),
+                None => Reply::Done,
+            }
+        }
+        Request::Attach { jid, timeout } => {
+            let job = master.store.job(jid)?.ok_or_else(|| error!("the job store has no job {jid}"))?;
+            let (_, job) = gate(None)?.attach(job)?.into_parts();
+            let timeout = timeout.map_or(Ok(job.terms.timeout), |seconds| span("timeout", seconds))?;
+            replies.send(&Reply::Published(Published::new(jid, job.minions.clone(), job.missing.clone())));
+            return Ok(Sequel::Follow(master.dispatcher.attach(job, timeout)));
+        }
+        Request::Match { target } => {
+            Reply::Matched { minions: gate(None)?.job(&survey, &target, &[])?.into_parts().1.minions }
+        }
+        Request::Run { call, sudo_user } => {
+            Reply::Result { result: runners::run(master, &gate(sudo_user.as_deref())?.runner(call.into())?) }
+        }
+        Request::Listen { tags } => return Ok(listen(master, &gate(None)?.events()?, tags, replies)),
+        Request::Fire { tag, data } => fire(master, &gate(None)?.events()?, &tag, data)?,
+    };
+    replies.send(&last);
+    Ok(Sequel::Nothing)
+}
+
+fn listen(master: &Master, _: &Grant<Events>, tags: Vec<String>, replies: &Replies) -> Sequel {
+    master.bus.add(Listener::Local { replies: replies.clone(), tags });
+    Sequel::Listen
+}
+
+fn fire(master: &Master, _: &Grant<Events>, tag: &str, data: Map) -> Result<Reply> {
+    bus::check_tag(tag)?;
+    let limit = master.settings().max_event_size;
+    if msgpack::encode(&data)?.len() > limit {
+        bail!("the event is over max_event_size, which is {limit} bytes");
+    }
+    master.bus.fire(tag, data);
+    Ok(Reply::Done)
+}
+
+async fn pass_on(mut follow: Follow, replies: &Replies) {
+    while let Some(news) = follow.next().await {
+        match news {
+            News::Ended { minion, outcome } => {
+                let ended = map! { "ended" => map! { "minion" => &minion, "outcome" => () } };
+                replies.splice(&map! { "type" => "update", "update" => ended }, outcome);
+            }
+            News::Other(update) => replies.send(&Reply::Update { update }),
+        }
+        replies.outbox.room().await;
+    }
+}

@@ -1,0 +1,77 @@
+//! Answering a minion's questions.
+
+use brine_data::{Map, Result, bail, map, msgpack};
+use brine_engine::TreeRequest;
+use brine_wire::message::{self, Question, ToMinion};
+use brine_wire::time::{calendar_micros, stamp};
+use brine_wire::{MinionId, body};
+use bytes::Bytes;
+
+use super::Port;
+use super::peer::Party;
+use crate::{Master, bus};
+
+const LONGEST_TREE_REQUEST: usize = 8 << 20;
+const LONGEST_GRAINS: usize = 2 << 20;
+
+impl Port {
+    pub(super) async fn answer(&self, party: &Party, id: u64, question: Question, body: Bytes) {
+        // A minion that does not read its answers gets no more work done.
+        let _own_turn = party.at_work.acquire().await;
+        party.outbox.room().await;
+        let _turn = self.tree_work.acquire().await;
+        if party.outbox.closed().is_some() {
+            return;
+        }
+        let minion = party.session.minion.clone();
+        let answered = self.master.blocking(move |master| match question {
+            Question::Tree => tree(master, &minion, &body),
+            Question::Event { tag } => event(master, &minion, &tag, &body).map(|()| Bytes::new()),
+            Question::Grains { starting } => grains(master, &minion, starting, &body).map(|()| Bytes::new()),
+            Question::Unknown => bail!("the master is too old for this request"),
+        });
+        party.outbox.push(match answered.await {
+            Ok(body) => message::pack(&ToMinion::Answer { id, error: None }, body),
+            Err(error) => message::pack(&ToMinion::Answer { id, error: Some(error) }, Bytes::new()),
+        });
+    }
+}
+
+fn tree(master: &Master, minion: &MinionId, request: &[u8]) -> Result<Bytes> {
+    let request: TreeRequest = body::decode(within("a request for files", request, LONGEST_TREE_REQUEST)?)?;
+    let grains = master.roster.grains.get(minion).filter(|_| matches!(request, TreeRequest::Pillar(_)));
+    let grains = grains.map_or(Ok(Map::new()), |grains| grains.all())?;
+    let served = master.settings().trees.serve(minion.as_str(), &grains, request);
+    if served.pillar_compiled {
+        master.bus.fire(&format!("minion/refresh/{minion}"), map! { "Minion data cache refresh" => minion });
+    }
+    Ok(msgpack::encode(&served.reply?)?.into())
+}
+
+fn event(master: &Master, minion: &MinionId, tag: &str, data: &[u8]) -> Result<()> {
+    bus::check_minions_tag(minion, tag)?;
+    let data = body::decode(within("an event", data, master.settings().max_event_size)?)?;
+    master.bus.fire_from_minion(minion, tag, data);
+    Ok(())
+}
+
+/// An empty body means that the minion could not gather them.
+fn grains(master: &Master, minion: &MinionId, starting: bool, grains: &[u8]) -> Result<()> {
+    let stored = match within("the grains", grains, LONGEST_GRAINS) {
+        Ok([]) => Ok(()),
+        checked => checked.and_then(body::decode).and_then(|grains| master.roster.grains.set(minion, grains)),
+    };
+    if starting {
+        let sentence = format!("Minion {minion} started at {}", stamp(calendar_micros()));
+        master.bus.fire_from_minion(minion, "minion_start", sentence.as_str().into());
+        master.bus.fire_from_minion(minion, &format!("salt/minion/{minion}/start"), sentence.into());
+    }
+    stored
+}
+
+fn within<'b>(what: &str, bytes: &'b [u8], limit: usize) -> Result<&'b [u8]> {
+    if bytes.len() > limit {
+        bail!("the master refuses {what} of {} bytes: the limit is {limit}", bytes.len());
+    }
+    Ok(bytes)
+}

@@ -1,0 +1,88 @@
+//! From a request for a job to a stored one. All of it may block.
+
+use std::time::Duration;
+
+use brine_data::{Result, bail, map};
+use brine_engine::Call;
+use brine_store::StoredJob;
+use brine_wire::delivery::{BatchPlan, Terms};
+use brine_wire::local::{Batch, Job, Published, span};
+use brine_wire::time::calendar_micros;
+use brine_wire::{Jid, MinionId};
+
+use crate::access::Grant;
+use crate::dispatch::{self, Follow};
+use crate::settings::Settings;
+use crate::targeting::{self, Matched, Survey};
+use crate::{Master, audit};
+
+/// Without `--ttl`, even the shortest time-out leaves a job time to arrive.
+const SHORTEST_TTL: Duration = Duration::from_secs(1);
+
+/// The only way to start a job on minions. The grant says on which.
+pub fn publish(
+    master: &Master,
+    survey: &Survey,
+    grant: Grant<Matched>,
+    job: Job,
+    followed: bool,
+) -> Result<(Published, Option<Follow>)> {
+    let settings = master.settings();
+    let (user, Matched { minions, missing }) = grant.into_parts();
+    if minions.is_empty() {
+        return Err(targeting::nobody(&job.target));
+    } else if job.calls.is_empty() || job.subset == Some(0) {
+        bail!("a job needs a function, and a subset of at least 1");
+    }
+    let minions = pick(master, minions, job.subset);
+    let stored = StoredJob {
+        jid: Jid::for_master(),
+        user,
+        terms: terms(&settings, &job, minions.len())?,
+        target: job.target,
+        calls: job.calls.into_iter().map(Call::from).collect(),
+        minions,
+        missing,
+        published: calendar_micros(),
+        revision: Some(survey.revision),
+    };
+    let spec = dispatch::pack_spec(&stored)?;
+    if spec.len() > settings.max_return_size {
+        bail!("a job of {} bytes is over max_return_size, which is {}", spec.len(), settings.max_return_size);
+    }
+    let details = map! {
+        "jid" => &stored.jid,
+        "tgt" => audit::shortened(&stored.target.tgt),
+        "tgt_type" => &stored.target.tgt_type,
+        "minions" => stored.minions.len(),
+        "calls" => audit::calls(&stored.calls),
+    };
+    settings.audit.note(&stored.user, "job", details);
+    let published = Published::new(stored.jid, stored.minions.clone(), stored.missing.clone());
+    Ok((published, master.dispatcher.publish(stored, spec, job.progress, followed)?))
+}
+
+fn pick(master: &Master, mut minions: Vec<MinionId>, subset: Option<usize>) -> Vec<MinionId> {
+    if let Some(count) = subset {
+        let present = master.roster.present();
+        fastrand::shuffle(&mut minions);
+        minions.sort_by_key(|minion| !present.contains_key(minion));
+        minions.truncate(count);
+        minions.sort();
+    }
+    minions
+}
+
+fn terms(settings: &Settings, job: &Job, targets: usize) -> Result<Terms> {
+    let timeout = job.timeout.map_or_else(|| settings.config.get("timeout"), |seconds| span("timeout", seconds))?;
+    let ttl = job.ttl.map_or(Ok(timeout.max(SHORTEST_TTL)), |seconds| span("ttl", seconds))?;
+    Ok(Terms { ttl, timeout, batch: job.batch.map(|batch| plan(batch, targets)).transpose()? })
+}
+
+fn plan(batch: Batch, targets: usize) -> Result<BatchPlan> {
+    if batch.size == 0 {
+        bail!("a batch needs a size of at least 1");
+    }
+    let size = if batch.percent { (targets.saturating_mul(batch.size) / 100).max(1) } else { batch.size };
+    Ok(BatchPlan { size, wait: span("wait", batch.wait)?, max_failures: batch.max_failures })
+}

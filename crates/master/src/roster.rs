@@ -1,0 +1,141 @@
+//! Which minions are accepted and which are connected. The key files have the last word.
+
+use std::collections::{BTreeMap, HashMap};
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use brine_data::{Result, bail};
+use brine_store::Store;
+use brine_system::daemon;
+use brine_wire::delivery::Session;
+use brine_wire::{MinionId, Outbox, PublicKey};
+use parking_lot::Mutex;
+
+use crate::dispatch::Dispatcher;
+use crate::grains::GrainCache;
+use crate::keys::{KeyState, Keys};
+
+/// The daemon's, and those of calls that go round it.
+const MOST_CONNECTIONS_OF_ONE: usize = 32;
+/// A folder that changed more recently may change again without its time showing it.
+const SETTLED: Duration = Duration::from_secs(2);
+
+pub struct Roster {
+    pub keys: Keys,
+    pub grains: GrainCache,
+    dispatcher: Dispatcher,
+    listing: Mutex<Listing>,
+    peers: Mutex<HashMap<MinionId, Vec<Peer>>>,
+}
+
+#[derive(Default)]
+struct Listing {
+    ids: Arc<Vec<MinionId>>,
+    /// The folder's time of change, for as long as which the listing holds.
+    holds_for: Option<SystemTime>,
+}
+
+#[derive(Clone)]
+pub struct Peer {
+    pub number: u64,
+    pub key: PublicKey,
+    pub outbox: Arc<Outbox>,
+    pub address: IpAddr,
+    pub version: String,
+    /// It has said `Hello`.
+    pub takes_jobs: bool,
+}
+
+impl Roster {
+    pub fn new(keys: Keys, store: Arc<dyn Store>, dispatcher: Dispatcher) -> Result<Roster> {
+        let grains = GrainCache::load(store)?;
+        let roster = Roster { keys, grains, dispatcher, listing: Mutex::default(), peers: Mutex::default() };
+        let accepted = roster.accepted()?;
+        roster.grains.retain(|minion| accepted.binary_search(minion).is_ok());
+        Ok(roster)
+    }
+
+    /// In order of id. Minions whose keys have gone are disconnected on the way. It may block.
+    pub fn accepted(&self) -> Result<Arc<Vec<MinionId>>> {
+        let mut listing = self.listing.lock();
+        let changed = daemon::last_change(&self.keys.folder_of(KeyState::Accepted));
+        if changed.is_none() || changed != listing.holds_for {
+            let holds_for = changed.filter(|changed| changed.elapsed().is_ok_and(|age| age > SETTLED));
+            let ids = Arc::new(self.keys.list(KeyState::Accepted)?);
+            let mut suspects: Vec<MinionId> = self.peers.lock().keys().chain(listing.ids.iter()).cloned().collect();
+            suspects.retain(|minion| ids.binary_search(minion).is_err());
+            suspects.iter().try_for_each(|minion| self.verify(minion))?;
+            *listing = Listing { ids, holds_for };
+        }
+        Ok(listing.ids.clone())
+    }
+
+    /// Someone says that a key has changed. It may block.
+    pub fn key_changed(&self, minion: Option<&MinionId>) -> Result<()> {
+        minion.map_or(Ok(()), |minion| self.verify(minion))
+    }
+
+    /// It may block.
+    pub fn join(&self, minion: &MinionId, peer: Peer) -> Result<()> {
+        let (key, outbox) = (peer.key, peer.outbox.clone());
+        let mut peers = self.peers.lock();
+        let own = peers.entry(minion.clone()).or_insert_with(|| Vec::with_capacity(1));
+        own.retain(|peer| peer.outbox.closed().is_none());
+        if own.len() >= MOST_CONNECTIONS_OF_ONE {
+            bail!("{minion} has {MOST_CONNECTIONS_OF_ONE} connections already");
+        }
+        own.push(peer);
+        drop(peers);
+        // A key that went after it was checked and before this point would be missed by `verify`.
+        if !self.keys.is_accepted(minion, key) {
+            outbox.close("its key is no longer accepted");
+        }
+        Ok(())
+    }
+
+    /// Jobs now go to this connection, in place of any earlier one.
+    pub fn greet(&self, session: &Session) {
+        for peer in self.peers.lock().get_mut(&session.minion).into_iter().flatten() {
+            peer.takes_jobs |= peer.number == session.number;
+            if peer.takes_jobs && peer.number < session.number {
+                tracing::warn!(
+                    "{} has connected again; if this keeps happening, two hosts share a key",
+                    session.minion
+                );
+                peer.outbox.close("a newer connection has taken its place");
+            }
+        }
+    }
+
+    pub fn leave(&self, session: &Session) {
+        let mut peers = self.peers.lock();
+        let Some(own) = peers.get_mut(&session.minion) else { return };
+        own.retain(|peer| peer.number != session.number);
+        if own.is_empty() {
+            peers.remove(&session.minion);
+        }
+    }
+
+    /// The connections that take jobs.
+    pub fn present(&self) -> BTreeMap<MinionId, Peer> {
+        let peers = self.peers.lock();
+        let present =
+            |own: &[Peer]| own.iter().rfind(|peer| peer.takes_jobs && peer.outbox.closed().is_none()).cloned();
+        peers.iter().filter_map(|(minion, own)| Some((minion.clone(), present(own)?))).collect()
+    }
+
+    fn verify(&self, minion: &MinionId) -> Result<()> {
+        let accepted = self.keys.get(KeyState::Accepted, minion)?;
+        let mut ousted = accepted.is_none();
+        for peer in self.peers.lock().get(minion).into_iter().flatten().filter(|peer| Some(peer.key) != accepted) {
+            peer.outbox.close("its key is no longer accepted");
+            ousted = true;
+        }
+        if ousted {
+            self.dispatcher.dismiss(minion);
+            self.grains.retain(|other| other != minion);
+        }
+        Ok(())
+    }
+}

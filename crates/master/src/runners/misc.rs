@@ -1,0 +1,85 @@
+//! The runners whose families have only one or two.
+
+use brine_data::{Arguments, Map, Result, Value, bail, map, path};
+use brine_engine::Return;
+use brine_wire::local::Target;
+
+use super::{Run, Runner, document, runner};
+use crate::bus;
+
+pub(super) const RUNNERS: &[Runner] = &[
+    runner!("cache.grains", grains, "The grains that minions last sent."),
+    runner!("config.get", config_get, "A value of the master's configuration."),
+    runner!("doc.runner", doc, "Describes the runners. The command itself adds state.event and jobs.attach."),
+    runner!("event.send", send, "Puts an event on the bus."),
+    runner!("test.arg", arg, "Gives its arguments back."),
+];
+
+#[derive(Arguments)]
+struct Whose {
+    tgt: Value,
+    #[arg(default = "glob")]
+    tgt_type: String,
+}
+
+fn grains(run: &Run, whose: Whose) -> Result<Value> {
+    let grant = run.grant.extend_to(&run.survey, &Target::new(&whose.tgt_type, whose.tgt))?;
+    let known =
+        grant.subject().minions.iter().filter_map(|minion| Some((minion, run.master.roster.grains.get(minion)?)));
+    known.map(|(minion, grains)| Ok((minion, grains.all()?))).collect::<Result<Map>>().map(Value::from)
+}
+
+#[derive(Arguments)]
+struct Setting {
+    key: String,
+    #[arg(default = "")]
+    default: Value,
+    #[arg(default = ":")]
+    delimiter: String,
+}
+
+fn config_get(run: &Run, Setting { key, default, delimiter }: Setting) -> Result<Value> {
+    Ok(path::get_in(run.settings.config.values(), &key, &delimiter).cloned().unwrap_or(default))
+}
+
+#[derive(Arguments)]
+struct Topic {
+    /// A runner or a family of them.
+    #[arg(default = "")]
+    name: String,
+}
+
+fn doc(_: &Run, Topic { name }: Topic) -> Result<Return> {
+    let pages = document(&name);
+    if pages.is_empty() {
+        bail!("there is no runner '{name}'");
+    }
+    Ok(Value::from(pages).into())
+}
+
+#[derive(Arguments)]
+struct Event {
+    tag: String,
+    data: Option<Map>,
+}
+
+fn send(run: &Run, Event { tag, data }: Event) -> Result<Value> {
+    bus::check_tag(&tag)?;
+    let Value::Map(data) = bus::trimmed(data.unwrap_or_default().into(), run.settings.max_event_size) else {
+        bail!("the event is over max_event_size");
+    };
+    run.master.bus.fire(&tag, data);
+    Ok(true.into())
+}
+
+#[derive(Arguments)]
+struct Anything {
+    #[arg(rest)]
+    args: Vec<Value>,
+    #[arg(extra)]
+    kwargs: Map,
+}
+
+fn arg(_: &Run, Anything { args, kwargs }: Anything) -> Result<Value> {
+    Ok(map! { "args" => args, "kwargs" => kwargs }.into())
+}

@@ -1,0 +1,118 @@
+//! Which accepted minions a target means.
+
+use std::cell::OnceCell;
+
+use brine_config::Config;
+use brine_data::{Error, ErrorKind, Map, Result, Value, error};
+use brine_engine::Revision;
+use brine_target::Subject;
+use brine_wire::MinionId;
+use brine_wire::local::Target;
+
+use crate::Master;
+use crate::grains::PackedGrains;
+use crate::settings::Settings;
+
+/// The fleet as of one moment. Every method may block.
+pub struct Survey<'a> {
+    master: &'a Master,
+    settings: &'a Settings,
+    pub revision: Revision,
+}
+
+pub struct Matched {
+    /// In order of id.
+    pub minions: Vec<MinionId>,
+    /// Ids in a list that have no accepted key.
+    pub missing: Vec<String>,
+}
+
+impl<'a> Survey<'a> {
+    pub fn new(master: &'a Master, settings: &'a Settings) -> Survey<'a> {
+        Survey { master, settings, revision: settings.trees.revision() }
+    }
+
+    /// As in Salt, an edit of `nodegroups` needs no reload.
+    pub fn parse(&self, target: &Target) -> Result<brine_target::Target> {
+        let uses_groups = target.tgt_type == "nodegroup" || target.tgt.to_string().contains("N@");
+        let nodegroups = match uses_groups {
+            true => Config::load(self.settings.config.origin().clone())?.get("nodegroups")?,
+            false => Map::new(),
+        };
+        let delimiter = target.delimiter.as_deref().unwrap_or(":");
+        brine_target::Target::parse(&target.tgt, &target.tgt_type, delimiter, &nodegroups)
+    }
+
+    pub fn resolve(&self, target: &brine_target::Target) -> Result<Matched> {
+        let accepted = self.master.roster.accepted()?;
+        let mut minions = Vec::new();
+        for minion in accepted.iter() {
+            if self.matches(target, minion)? {
+                minions.push(minion.clone());
+            }
+        }
+        let is_missing = |id: &&String| accepted.binary_search_by(|minion| minion.as_str().cmp(id)).is_err();
+        let missing = target.listed_ids().unwrap_or_default().iter().filter(is_missing).cloned().collect();
+        Ok(Matched { minions, missing })
+    }
+
+    /// A minion that has never sent its grains matches nothing that depends on them, not even `not G@role:db`.
+    pub fn matches(&self, target: &brine_target::Target, id: &MinionId) -> Result<bool> {
+        let candidate = Candidate { survey: self, id, grains: OnceCell::new(), pillar: OnceCell::new() };
+        match target.matches(&candidate) {
+            Err(_) if candidate.grains.get().is_some_and(Option::is_none) => Ok(false),
+            matched => matched.map_err(|error| error.within(format_args!("cannot tell whether {id} is targeted"))),
+        }
+    }
+
+    pub fn pillar(&self, id: &str, grains: &Map) -> Result<Map> {
+        self.settings.trees.pillar(id, grains, self.revision)
+    }
+}
+
+pub fn nobody(target: &Target) -> Error {
+    error!("no minion matches '{}', so nothing was run", target.tgt)
+        .of_kind(ErrorKind::Unavailable)
+        .with_hint("only minions with accepted keys can be targeted; 'key -L' lists them")
+}
+
+struct Candidate<'a> {
+    survey: &'a Survey<'a>,
+    id: &'a MinionId,
+    grains: OnceCell<Option<PackedGrains>>,
+    pillar: OnceCell<Result<Map>>,
+}
+
+impl Candidate<'_> {
+    fn grains(&self) -> Result<&PackedGrains> {
+        let grains = self.grains.get_or_init(|| self.survey.master.roster.grains.get(self.id));
+        grains.as_ref().ok_or_else(|| error!("its grains are not known"))
+    }
+
+    fn whole_pillar(&self) -> Result<&Map> {
+        let compiled = self.pillar.get_or_init(|| self.survey.pillar(self.id.as_str(), &self.all_grains()?));
+        compiled.as_ref().map_err(Clone::clone)
+    }
+}
+
+impl Subject for Candidate<'_> {
+    fn id(&self) -> &str {
+        self.id.as_str()
+    }
+
+    fn grain(&self, name: &str) -> Result<Option<Value>> {
+        self.grains()?.one(name)
+    }
+
+    fn pillar(&self, key: &str) -> Result<Option<Value>> {
+        Ok(self.whole_pillar()?.get(key).cloned())
+    }
+
+    fn all_grains(&self) -> Result<Map> {
+        self.grains()?.all()
+    }
+
+    fn all_pillar(&self) -> Result<Map> {
+        self.whole_pillar().cloned()
+    }
+}

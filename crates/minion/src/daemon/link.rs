@@ -1,0 +1,196 @@
+//! Keeping the connection to the master up, and what is said over it.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use brine_data::{Error, Result, bail};
+use brine_wire::message::{self, Question, ToMaster, ToMinion};
+use brine_wire::time::Moment;
+use brine_wire::{Channel, HEARTBEAT, Outbox};
+use bytes::Bytes;
+use tokio::sync::{oneshot, watch};
+use tokio::time::{MissedTickBehavior, interval_at, sleep, timeout};
+
+use super::Agent;
+use crate::direct::ping;
+use crate::route::{Route, Setback};
+
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+/// The pause after a connection that did not last, as when two hosts share a key and displace each other.
+const PAUSE_AFTER_BRIEF_CONTACT: Duration = Duration::from_secs(1);
+
+pub enum Standing {
+    Up(Rc<Link>),
+    Down(Setback),
+}
+
+/// One connection.
+pub struct Link {
+    pub outbox: Arc<Outbox>,
+    pub longest_body: usize,
+    asked: Cell<u64>,
+    waiting: RefCell<HashMap<u64, oneshot::Sender<Result<Bytes>>>>,
+}
+
+impl Link {
+    pub fn send(&self, message: &ToMaster, body: Bytes) {
+        self.outbox.push(message::pack(message, body));
+    }
+
+    /// `None` if the connection ends first.
+    async fn ask(&self, question: Question, body: Bytes) -> Option<Result<Bytes>> {
+        let (id, (sender, answer)) = (self.asked.replace(self.asked.get() + 1), oneshot::channel());
+        self.waiting.borrow_mut().insert(id, sender);
+        self.outbox.send(message::pack(&ToMaster::Ask { id, question }, body)).await;
+        tokio::select! {
+            biased;
+            answer = answer => answer.ok(),
+            () = self.outbox.until_closed() => None,
+        }
+    }
+}
+
+impl Agent {
+    pub(super) fn link(&self) -> Option<Rc<Link>> {
+        match &*self.standing.borrow() {
+            Standing::Up(link) => Some(link.clone()),
+            Standing::Down(_) => None,
+        }
+    }
+
+    /// Waits for the master to be reached, unless a fresh attempt shows that it turns this minion away.
+    pub(super) async fn connected(&self, patience: Duration) -> Result<Rc<Link>> {
+        let mut standing = self.standing.subscribe();
+        if self.link().is_none() {
+            self.hurry.notify_one();
+            let settled = async {
+                let passing = |standing: &Standing| matches!(standing, Standing::Down(Setback::Unreachable(_)));
+                while standing.changed().await.is_ok() && passing(&standing.borrow()) {}
+            };
+            let _ = timeout(patience, settled).await;
+        }
+        match &*self.standing.borrow() {
+            Standing::Up(link) => Ok(link.clone()),
+            Standing::Down(setback) => Err(setback.clone().into()),
+        }
+    }
+
+    /// Asks again on a new connection if one is lost.
+    pub(super) async fn ask(&self, mut question: Question, body: Bytes) -> Result<Bytes> {
+        const ATTEMPTS: usize = 5;
+        for _ in 0..ATTEMPTS {
+            let link = self.connected(self.config().get("request_channel_timeout")?).await?;
+            if body.len() > link.longest_body {
+                bail!("{} bytes are more than the master takes; see max_return_size there", body.len());
+            }
+            if let Question::Grains { starting } = &mut question {
+                *starting = !self.announced.replace(true);
+            }
+            match link.ask(question.clone(), body.clone()).await {
+                Some(answer) => return answer,
+                None if question == (Question::Grains { starting: true }) => self.announced.set(false),
+                None => {}
+            }
+            // Lets the task that holds the connection see its end.
+            sleep(FIRST_PAUSE).await;
+        }
+        bail!("the connection to the master keeps breaking")
+    }
+
+    pub(super) async fn stay_connected(self: Rc<Self>) {
+        let mut routes = self.route.subscribe();
+        let (mut pause, mut last_logged) = (FIRST_PAUSE, String::new());
+        loop {
+            let route = routes.borrow_and_update().clone();
+            let dialled = tokio::select! {
+                dialled = route.dial() => dialled,
+                _ = routes.changed() => continue,
+            };
+            let setback = match dialled {
+                Ok((channel, longest_body)) => {
+                    tracing::info!("connected to the master at {route}");
+                    let since = Instant::now();
+                    let Err(cause) = self.converse(channel, longest_body, &mut routes).await else { continue };
+                    pause =
+                        if since.elapsed() > HEARTBEAT { FIRST_PAUSE } else { pause.min(PAUSE_AFTER_BRIEF_CONTACT) };
+                    last_logged.clear();
+                    route.unreachable(cause)
+                }
+                Err(setback) => setback,
+            };
+            let sentence = Error::from(setback.clone()).to_string();
+            if sentence != last_logged {
+                tracing::warn!("{sentence}");
+                last_logged = sentence;
+            }
+            let longest = match setback {
+                Setback::Refused(_) => self.config().get("acceptance_wait_time").unwrap_or(LONGEST_PAUSE),
+                Setback::Unreachable(_) => LONGEST_PAUSE,
+            };
+            self.standing.send_replace(Standing::Down(setback));
+            pause = pause.min(longest).max(FIRST_PAUSE);
+            pause = tokio::select! {
+                () = sleep(pause.mul_f64(0.5 + fastrand::f64() / 2.0)) => pause.saturating_mul(2),
+                () = self.hurry.notified() => FIRST_PAUSE,
+                _ = routes.changed() => FIRST_PAUSE,
+            };
+            self.reload();
+        }
+    }
+
+    /// Ends well only when the configuration leads elsewhere.
+    async fn converse(
+        self: &Rc<Self>,
+        mut channel: Channel,
+        longest_body: usize,
+        routes: &mut watch::Receiver<Route>,
+    ) -> Result<()> {
+        let outbox = channel.outbox().clone();
+        let link = Rc::new(Link { outbox, longest_body, asked: Cell::new(0), waiting: RefCell::default() });
+        let held = self.intake.borrow_mut().connected();
+        link.outbox.push(ping());
+        link.send(&ToMaster::Hello { held }, Bytes::new());
+        let mut heartbeat = interval_at(tokio::time::Instant::now() + HEARTBEAT, HEARTBEAT);
+        heartbeat.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        loop {
+            tokio::select! {
+                biased;
+                _ = routes.changed() => {
+                    let _ = timeout(PAUSE_AFTER_BRIEF_CONTACT, channel.flush()).await;
+                    return Ok(());
+                }
+                _ = heartbeat.tick() => {
+                    link.outbox.push(ping());
+                    self.check_grains_file();
+                }
+                received = channel.receive() => {
+                    let (message, body) = received?;
+                    self.hear(&link, message, body);
+                }
+            }
+        }
+    }
+
+    fn hear(self: &Rc<Self>, link: &Rc<Link>, message: ToMinion, body: Bytes) {
+        match message {
+            ToMinion::Pong { sent, now } => self.intake.borrow_mut().pong(sent, now, Moment::now()),
+            ToMinion::Welcome => {
+                self.standing.send_replace(Standing::Up(link.clone()));
+                self.intake.borrow().unacknowledged().for_each(|jid| self.deliver(jid));
+                self.report_grains();
+            }
+            ToMinion::Job { jid, deadline, progress } => self.offered(link, jid, deadline, progress, &body),
+            ToMinion::Stored { jid } => self.stored(jid),
+            ToMinion::Answer { id, error } => {
+                if let Some(asker) = link.waiting.borrow_mut().remove(&id) {
+                    let _ = asker.send(error.map_or(Ok(body), Err));
+                }
+            }
+            ToMinion::Unknown => {}
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! The daemon: one thread, whose tasks share an [`Agent`].
+
+mod jobs;
+mod link;
+mod reload;
+mod serve;
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use brine_config::Config;
+use brine_data::{Context, Result};
+use brine_system::daemon;
+use brine_wire::delivery::Intake;
+use brine_wire::sockets::{PrivateListener, Signal, Signals};
+use brine_wire::{Jid, Outbox};
+use bytes::Bytes;
+use tokio::sync::{Notify, watch};
+use tokio::task::{LocalSet, spawn_local};
+
+use self::link::Standing;
+use self::reload::Configuration;
+use crate::journal::Journal;
+use crate::local;
+use crate::route::Route;
+
+struct Agent {
+    configuration: RefCell<Configuration>,
+    route: watch::Sender<Route>,
+    standing: watch::Sender<Standing>,
+    /// Cuts short the pause before the next attempt to connect.
+    hurry: Notify,
+    /// Whether the master has fired this minion's start event.
+    announced: Cell<bool>,
+    journal: Journal,
+    intake: RefCell<Intake>,
+    /// Those who wait for a job that they started with `call`.
+    callers: RefCell<HashMap<Jid, Arc<Outbox>>>,
+    /// Outcomes that the disk had no room for.
+    unwritten: RefCell<HashMap<Jid, Bytes>>,
+}
+
+/// Runs the daemon until SIGTERM or SIGINT. Jobs carry on without it.
+pub fn run(config: Config) -> Result<()> {
+    let _claim = daemon::claim(config.state_dir(), "minion")?;
+    daemon::keep_heap_small();
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().context(|| "cannot start")?;
+    let ended = LocalSet::new().block_on(&runtime, serve(config));
+    runtime.shutdown_background();
+    ended
+}
+
+async fn serve(config: Config) -> Result<()> {
+    let mut signals = Signals::watch()?;
+    let route = Route::of(&config)?;
+    route.own_keys()?;
+    let listener = PrivateListener::bind(&local::socket_path(&config))?;
+    let agent = Rc::new(Agent {
+        journal: Journal::of_daemon(&config),
+        configuration: RefCell::new(Configuration::new(Arc::new(config))),
+        standing: watch::Sender::new(Standing::Down(route.unreachable("no answer"))),
+        route: watch::Sender::new(route),
+        hurry: Notify::new(),
+        announced: Cell::new(false),
+        intake: RefCell::default(),
+        callers: RefCell::default(),
+        unwritten: RefCell::default(),
+    });
+    agent.adopt_jobs();
+    spawn_local(agent.clone().stay_connected());
+    loop {
+        tokio::select! {
+            socket = listener.accept() => drop(spawn_local(agent.clone().serve_local(socket))),
+            signal = signals.next() => match signal {
+                Signal::Reload => agent.reload(),
+                Signal::Stop => return Ok(()),
+            },
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! Picking up an edited configuration, so that the daemon and `call` never disagree.
+
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use brine_config::Config;
+use brine_data::{Result, bail};
+
+use super::Agent;
+use super::link::Standing;
+use crate::route::Route;
+
+pub struct Configuration {
+    current: Arc<Config>,
+    /// One that leads to another master, and waits until the present one has all its returns.
+    next: Option<(Config, Route)>,
+    /// Why the files as they stand are not in use.
+    complaint: Option<String>,
+    grains_edited: Option<SystemTime>,
+}
+
+impl Configuration {
+    pub fn new(config: Arc<Config>) -> Configuration {
+        Configuration { grains_edited: grains_edited(&config), current: config, next: None, complaint: None }
+    }
+}
+
+impl Agent {
+    pub(super) fn config(&self) -> Arc<Config> {
+        self.configuration.borrow().current.clone()
+    }
+
+    pub(super) fn complaint(&self) -> Option<String> {
+        self.configuration.borrow().complaint.clone()
+    }
+
+    pub(super) fn reload(self: &Rc<Self>) {
+        self.read_configuration();
+        self.settle();
+    }
+
+    /// Takes an edit into use unless it needs another connection, which is left to [`Agent::settle`].
+    pub(super) fn read_configuration(self: &Rc<Self>) {
+        let mut configuration = self.configuration.borrow_mut();
+        let (config, route) = match read_again(&configuration.current) {
+            Ok(read) => read,
+            Err(error) => {
+                let complaint = format!("the minion keeps its old configuration: {error}");
+                if configuration.complaint.replace(complaint.clone()).as_ref() != Some(&complaint) {
+                    tracing::error!("{complaint}");
+                }
+                return;
+            }
+        };
+        (configuration.complaint, configuration.next) = (None, None);
+        if route != *self.route.borrow() {
+            configuration.next = Some((config, route));
+        } else if config != *configuration.current {
+            config.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
+            configuration.current = Arc::new(config);
+            drop(configuration);
+            self.report_grains();
+        }
+    }
+
+    /// Moves to another master if the configuration asks for it and nothing is owed to the present one.
+    pub(super) fn settle(&self) {
+        if self.link().is_some() && self.intake.borrow().owes_master() {
+            return;
+        }
+        let mut configuration = self.configuration.borrow_mut();
+        let Some((config, route)) = configuration.next.take() else { return };
+        tracing::info!("the configuration has changed: connecting to {route}");
+        configuration.current = Arc::new(config);
+        self.announced.set(false);
+        self.standing.send_replace(Standing::Down(route.unreachable("no answer")));
+        self.route.send_replace(route);
+    }
+
+    /// Targeting on the master goes by the grains that it was last sent.
+    pub(super) fn check_grains_file(self: &Rc<Self>) {
+        let edited = grains_edited(&self.config());
+        let known = std::mem::replace(&mut self.configuration.borrow_mut().grains_edited, edited);
+        if known != edited {
+            self.report_grains();
+        }
+    }
+}
+
+fn read_again(current: &Config) -> Result<(Config, Route)> {
+    let config = Config::load(current.origin().clone())?;
+    config.check_restrictions()?;
+    if (config.state_dir(), config.sock_dir()) != (current.state_dir(), current.sock_dir()) {
+        bail!("a change of root_dir, state_dir or sock_dir needs a restart");
+    }
+    Route::of(&config).map(|route| (config, route))
+}
+
+fn grains_edited(config: &Config) -> Option<SystemTime> {
+    brine_system::daemon::last_change(&config.origin().dir.join("grains"))
+}

@@ -1,0 +1,117 @@
+//! What a running job has around it: a way to its master, those who watch it, and the other jobs.
+
+use std::sync::Arc;
+
+use brine_config::Config;
+use brine_data::{Map, Result, Value, map, msgpack};
+use brine_engine::{Call, Fleet, JobSpec, RunningJob, Setting, TreeReply, TreeRequest, Uplink};
+use brine_system::daemon;
+use brine_wire::message::Question;
+use bytes::Bytes;
+
+use crate::Progress;
+use crate::journal::{Journal, Part};
+use crate::route::Route;
+
+/// A way to ask the master: through the daemon, or over a connection of one's own.
+pub trait Line: Send + Sync {
+    fn ask(&self, question: Question, body: Bytes) -> Result<Bytes>;
+}
+
+pub fn is_masterless(config: &Config) -> bool {
+    config.values().get("file_client").and_then(Value::as_str) == Some("local")
+}
+
+pub fn setting(config: Arc<Config>, line: Option<Arc<dyn Line>>, progress: Option<Progress>) -> Result<Setting> {
+    let served = line.clone().filter(|_| !is_masterless(&config));
+    let secret = served.as_ref().map(|_| own_secret(&config)).transpose()?;
+    let master = served.map(|line| Arc::new(Trees(line)) as Arc<dyn Uplink>);
+    let fleet = Arc::new(Surroundings { config: config.clone(), line, progress });
+    Ok(Setting { config, master, fleet, secret })
+}
+
+pub fn own_secret(config: &Config) -> Result<Vec<u8>> {
+    Ok(Route::of(config)?.own_keys()?.secret().to_vec())
+}
+
+struct Trees(Arc<dyn Line>);
+
+impl Uplink for Trees {
+    fn ask(&self, request: TreeRequest) -> Result<TreeReply> {
+        msgpack::decode(&self.0.ask(Question::Tree, msgpack::encode(&request)?.into())?)
+    }
+}
+
+struct Surroundings {
+    config: Arc<Config>,
+    line: Option<Arc<dyn Line>>,
+    progress: Option<Progress>,
+}
+
+impl Fleet for Surroundings {
+    fn send_event(&self, tag: &str, data: Value) -> Result<bool> {
+        let Some(line) = &self.line else {
+            tracing::warn!("the event '{tag}' is not sent, because this run has no master");
+            return Ok(false);
+        };
+        line.ask(Question::Event { tag: tag.to_owned() }, msgpack::encode(&data)?.into()).map(|_| true)
+    }
+
+    fn state_finished(&self, key: &str, result: &Map) {
+        self.progress.iter().for_each(|progress| progress(key, result));
+    }
+
+    fn grains_changed(&self, grains: &Map) -> Result<()> {
+        let Some(line) = &self.line else { return Ok(()) };
+        line.ask(Question::Grains { starting: false }, msgpack::encode(grains)?.into()).map(drop)
+    }
+
+    fn running_jobs(&self) -> Result<Vec<RunningJob>> {
+        let calls = Journal::of_calls(&self.config);
+        sweep(&calls);
+        let mut jobs = running_in(&Journal::of_daemon(&self.config));
+        jobs.extend(running_in(&calls));
+        jobs.retain(|job| job.pid != std::process::id());
+        jobs.sort_by(|one, other| one.jid.cmp(&other.jid));
+        Ok(jobs)
+    }
+
+    fn signal_job(&self, job: &RunningJob, signal: i32) -> Result<bool> {
+        let jid = job.jid.parse()?;
+        let entry = Journal::of_daemon(&self.config).open(jid).or_else(|_| Journal::of_calls(&self.config).open(jid));
+        // The lock shows that the process id has not passed to someone else.
+        let Some(entry) = entry.ok().filter(|entry| entry.is_running()) else { return Ok(false) };
+        if daemon::is_fatal_signal(signal) {
+            entry.append(Part::Killed, &[]).unwrap_or_else(|error| tracing::warn!("{error}"));
+        }
+        daemon::signal_tree(job.pid, signal)
+    }
+}
+
+fn running_in(journal: &Journal) -> Vec<RunningJob> {
+    let running = |jid| {
+        let entry = journal.open(jid).ok().filter(|entry| entry.is_running())?;
+        let spec: JobSpec = msgpack::decode(&entry.read(Part::Spec)?).ok()?;
+        let (fun, arg) = Call::describe(&spec.calls);
+        let fields = map! {
+            "jid" => &spec.jid,
+            "fun" => fun,
+            "arg" => arg,
+            "tgt" => spec.target,
+            "tgt_type" => spec.target_type,
+            "user" => spec.user,
+            "ret" => "",
+        };
+        Some(RunningJob { jid: spec.jid, pid: entry.pid()?, fields })
+    };
+    journal.list().into_iter().filter_map(running).collect()
+}
+
+/// Removes the entries of calls that were killed. One without a process id is still being made.
+fn sweep(calls: &Journal) {
+    for jid in calls.list() {
+        if calls.open(jid).is_ok_and(|entry| entry.pid().is_some() && !entry.is_running()) {
+            calls.remove(jid);
+        }
+    }
+}

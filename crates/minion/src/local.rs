@@ -1,0 +1,108 @@
+//! What workers and `call` say to the daemon on its socket. A message has a length of four bytes, and then a head
+//! and a body as on the network. After an upgrade the two ends may be of different versions.
+
+use std::io::{self, Read, Write};
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use brine_config::Config;
+use brine_data::Error;
+use brine_wire::message::{self, Question};
+use brine_wire::{Jid, Packet};
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+pub fn socket_path(config: &Config) -> PathBuf {
+    config.sock_dir().join("minion.ipc")
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum ToDaemon {
+    /// Passed on to the master, and answered.
+    Ask {
+        question: Question,
+    },
+    /// The body is a state's key and its return.
+    Progress {
+        jid: Jid,
+    },
+    Log {
+        jid: Jid,
+        line: String,
+    },
+    /// The body is an outcome that could not be written to the journal. It is answered.
+    Keep {
+        jid: Jid,
+    },
+    /// The body is the `Call`. The job is ended if the connection is.
+    Call(CallRequest),
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct CallRequest {
+    /// Two minions that are left with the default `sock_dir` must not run each other's calls.
+    pub config_dir: PathBuf,
+    /// How long to wait for the master.
+    pub patience: Duration,
+    pub progress: bool,
+    pub log_level: String,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum FromDaemon {
+    Answer {
+        error: Option<Error>,
+    },
+    /// The daemon reads another configuration than the caller.
+    NotMine,
+    Started {
+        jid: Jid,
+    },
+    Progress,
+    Log {
+        line: String,
+    },
+    /// The body is the `Outcome`.
+    Finished,
+    #[serde(other)]
+    Unknown,
+}
+
+pub fn counted(message: &impl Serialize, body: Bytes) -> Packet {
+    let packet = message::pack(message, body);
+    let length = u32::try_from(packet.size()).unwrap_or(u32::MAX).to_be_bytes();
+    Packet { head: [&length[..], &packet.head].concat().into(), body: packet.body }
+}
+
+/// The blocking end of the socket.
+pub struct Connection(UnixStream);
+
+impl Connection {
+    pub fn open(config: &Config) -> io::Result<Connection> {
+        UnixStream::connect(socket_path(config)).map(Connection)
+    }
+
+    /// For messages that are better lost than waited for.
+    pub fn impatient(self) -> io::Result<Connection> {
+        self.0.set_write_timeout(Some(Duration::from_secs(1))).map(|()| self)
+    }
+
+    pub fn send(&mut self, message: &ToDaemon, body: Bytes) -> io::Result<()> {
+        let packet = counted(message, body);
+        self.0.write_all(&packet.head)?;
+        self.0.write_all(&packet.body)
+    }
+
+    pub fn receive(&mut self) -> io::Result<(FromDaemon, Bytes)> {
+        let mut length = [0; 4];
+        self.0.read_exact(&mut length)?;
+        let mut bytes = vec![0; u32::from_be_bytes(length) as usize];
+        self.0.read_exact(&mut bytes)?;
+        message::unpack(bytes.into()).map_err(io::Error::other)
+    }
+}

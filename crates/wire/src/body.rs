@@ -1,0 +1,64 @@
+//! Decoding what a peer sent, in bounded memory.
+
+use brine_data::{Result, bail, error, msgpack};
+use serde::de::DeserializeOwned;
+
+/// A value can take one byte on the wire and fifty in memory, so a limit in bytes is not enough.
+pub const MOST_VALUES: usize = 4_000_000;
+
+pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    if bytes.len() > MOST_VALUES && count_values(bytes).ok_or_else(|| error!("malformed MessagePack"))? > MOST_VALUES {
+        bail!("it holds more than {MOST_VALUES} values");
+    }
+    msgpack::decode(bytes)
+}
+
+/// Scalars and containers alike. `None` if a value is cut short.
+fn count_values(mut bytes: &[u8]) -> Option<usize> {
+    let mut count = 0;
+    while let Some((marker, rest)) = bytes.split_first() {
+        let counted = |width: usize| {
+            let length = rest.get(..width)?.iter().fold(0, |length, byte| length << 8 | usize::from(*byte));
+            length.checked_add(width)
+        };
+        let payload = match marker {
+            0xa0..=0xbf => usize::from(marker & 0x1f),
+            0xc4 | 0xd9 => counted(1)?,
+            0xc5 | 0xda => counted(2)?,
+            0xc6 | 0xdb => counted(4)?,
+            0xc7..=0xc9 => counted(1 << (marker - 0xc7))?.checked_add(1)?,
+            0xcc | 0xd0 => 1,
+            0xcd | 0xd1 | 0xdc | 0xde => 2,
+            0xca | 0xce | 0xd2 | 0xdd | 0xdf => 4,
+            0xcb | 0xcf | 0xd3 => 8,
+            0xd4..=0xd8 => 1 + (1 << (marker - 0xd4)),
+            _ => 0,
+        };
+        bytes = rest.get(payload..)?;
+        count += 1;
+    }
+    Some(count)
+}
+
+#[cfg(test)]
+mod tests {
+    use brine_data::{Value, map};
+
+    use super::*;
+
+    #[test]
+    fn every_kind_of_value_counts_once() {
+        let texts = [0, 31, 32, 255, 256, 70_000].map(|length| Value::from("\u{c0}".repeat(length)));
+        let numbers = [0, -1, 200, -200, 70_000, -70_000, i64::MAX, i64::MIN].map(Value::from);
+        let others = vec![Value::Null, 1.5.into(), Value::Bytes(vec![0xc0; 300]), vec![true; 20].into()];
+        let whole = map! { "texts" => texts.to_vec(), "numbers" => numbers.to_vec(), "others" => others };
+        assert_eq!(count_values(&msgpack::encode(&whole).unwrap()), Some(1 + 3 * 2 + 6 + 8 + 4 + 20));
+    }
+
+    #[test]
+    fn a_flood_of_tiny_values_is_refused_before_it_is_built() {
+        let flood = [&[0xdd][..], &5_000_000_u32.to_be_bytes(), &vec![0xc0; 5_000_000]].concat();
+        assert!(decode::<Value>(&flood).unwrap_err().to_string().contains("more than 4000000 values"));
+        assert!(decode::<Value>(&msgpack::encode(&"x".repeat(5_000_000)).unwrap()).is_ok());
+    }
+}

@@ -1,0 +1,151 @@
+//! All that a minion and a master can say to each other. A message is a small MessagePack head and an opaque body.
+//! Unknown fields are skipped and unknown kinds become `Unknown`, so either side may be the newer.
+
+use brine_data::{Error, Result, bail, error, msgpack};
+use bytes::Bytes;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::time::Moment;
+use crate::{Jid, MinionId, Packet, Token};
+
+/// Raised only for a change that the other side could not safely ignore. Both use the lower of their two.
+pub const PROTOCOL: u32 = 1;
+
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+pub const LONGEST_HEAD: usize = 1 << 20;
+
+/// The one message that a peer may send before its key is accepted.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Enrol {
+    pub protocol: u32,
+    pub version: String,
+    pub id: MinionId,
+    /// Has a new key accepted without an operator.
+    pub token: Option<Token>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Verdict {
+    pub protocol: u32,
+    pub admission: Admission,
+    /// The largest body that either side will take, in bytes.
+    pub longest_body: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Admission {
+    Accepted,
+    Pending,
+    Rejected,
+    /// The id belongs to another key.
+    Denied,
+    /// Too many keys are waiting.
+    Full,
+    #[serde(other)]
+    Refused,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum ToMaster {
+    /// The heartbeat.
+    Ping {
+        sent: Moment,
+    },
+    /// Asks for jobs. `held` lists every job of the master's in the minion's journal.
+    Hello {
+        held: Vec<Held>,
+    },
+    Started {
+        jid: Jid,
+        pid: u32,
+    },
+    /// The body is a state's key and its return.
+    Progress {
+        jid: Jid,
+    },
+    /// The body is the `Outcome`.
+    Finished {
+        jid: Jid,
+    },
+    /// A job that the minion started itself. The body is the pair of its `JobSpec` and its `Outcome`.
+    Called {
+        jid: Jid,
+    },
+    Ask {
+        id: u64,
+        question: Question,
+    },
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Held {
+    pub jid: Jid,
+    pub pid: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "about", rename_all = "snake_case")]
+pub enum Question {
+    /// The body is a `TreeRequest`, and that of the answer a `TreeReply`.
+    Tree,
+    /// The body is the event's data.
+    Event { tag: String },
+    /// The body is all grains. `starting` asks for the minion's start event once they are stored.
+    Grains { starting: bool },
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum ToMinion {
+    /// `sent` is that of the ping, and `now` is on the master's clock.
+    Pong {
+        sent: Moment,
+        now: Moment,
+    },
+    /// The answer to `Hello`: outcomes may now be sent.
+    Welcome,
+    /// The body is the `JobSpec`. The deadline for starting it is on the master's clock.
+    Job {
+        jid: Jid,
+        deadline: Moment,
+        progress: bool,
+    },
+    /// The master has the outcome on disk, or has no use for it.
+    Stored {
+        jid: Jid,
+    },
+    Answer {
+        id: u64,
+        error: Option<Error>,
+    },
+    #[serde(other)]
+    Unknown,
+}
+
+/// The head's length in four bytes, the head, and the body.
+pub fn pack(message: &impl Serialize, body: Bytes) -> Packet {
+    let mut head = vec![0; 4];
+    // Heads are plain structs, and writing them to memory cannot fail. If it did, the peer would refuse the rest.
+    let _ = rmp_serde::encode::write_named(&mut head, message);
+    let length = (head.len() - 4) as u32;
+    head[..4].copy_from_slice(&length.to_be_bytes());
+    Packet { head: head.into(), body }
+}
+
+pub fn unpack<M: DeserializeOwned>(bytes: Bytes) -> Result<(M, Bytes)> {
+    let malformed = || error!("the peer sent a malformed message");
+    let (length, rest) = bytes.split_first_chunk().ok_or_else(malformed)?;
+    let length = u32::from_be_bytes(*length) as usize;
+    if length > LONGEST_HEAD {
+        bail!("the peer sent a message whose head is larger than {LONGEST_HEAD} bytes");
+    }
+    Ok((msgpack::decode(rest.get(..length).ok_or_else(malformed)?)?, bytes.slice(4 + length..)))
+}
