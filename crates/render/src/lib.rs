@@ -1,12 +1,24 @@
 //! Jinja and renderer pipes. A render reaches the world through [`World`] alone.
 
+mod builtins;
+mod disclosure;
+mod engine;
+mod limits;
+mod lint;
+mod lower;
+mod pipe;
 mod salt_filters;
+mod syntax;
+mod value;
 
 use std::sync::Arc;
 
 use brine_data::yaml::Outline;
-use brine_data::{Args, Map, Result, Value};
+use brine_data::{Args, Map, Result, Value, map, text};
 use serde::{Deserialize, Serialize};
+
+pub use disclosure::{Disclosure, disclosure};
+pub use lint::lint;
 
 /// Everything outside a template. Whoever implements it sees all that a render depends on.
 pub trait World: Send + Sync {
@@ -62,39 +74,36 @@ pub struct Rendered {
 }
 
 /// Runs the renderer pipe that the first line names, or the default one.
-pub fn render(_world: &Arc<dyn World>, _template: Template<'_>) -> Result<Rendered> {
-    todo!()
+pub fn render(world: &Arc<dyn World>, template: Template<'_>) -> Result<Rendered> {
+    pipe::run(world, template, &text::decode(template.path, template.source)?)
 }
 
 /// Runs Jinja alone, as for a managed file, whose first line may be a script's shebang.
-pub fn jinja(_world: &Arc<dyn World>, _template: Template<'_>) -> Result<String> {
-    todo!()
+pub fn jinja(world: &Arc<dyn World>, template: Template<'_>) -> Result<String> {
+    let source = text::decode(template.path, template.source)?;
+    let output = engine::run(world, template, &source)?.map_or_else(|| source.into_owned(), |(output, _)| output);
+    // Some programs on Windows read a file differently without its byte order mark.
+    Ok(if template.source.starts_with(BYTE_ORDER_MARK.as_bytes()) {
+        BYTE_ORDER_MARK.to_owned() + &output
+    } else {
+        output
+    })
 }
+
+const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 /// `sls`, `slspath`, `tpldir`, `tplfile` and their kin, for the file at `path`, reached under the name `sls`.
-pub fn sls_variables(_sls: &str, _path: &str) -> Map {
-    todo!()
-}
-
-/// Finds what is wrong with a template without running it: syntax, and unknown renderers, filters, tests and
-/// literally named `salt[..]` functions, also in branches that would not be taken.
-pub fn lint(_template: Template<'_>, _has_function: &dyn Fn(&str) -> bool) -> Vec<brine_data::Error> {
-    todo!()
-}
-
-/// Whether a pillar file may be shown to a minion that it is assigned to.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Disclosure {
-    /// It only prints grains, branches on platform grains and loops over literals. `source` renders to the same
-    /// value as the file, line for line, with Jinja and YAML comments blanked.
-    Open {
-        source: String,
-    },
-    Sealed {
-        reason: String,
-    },
-}
-
-pub fn disclosure(_template: Template<'_>) -> Disclosure {
-    todo!()
+pub fn sls_variables(sls: &str, path: &str) -> Map {
+    let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
+    map! {
+        "sls" => sls,
+        "tplpath" => path,
+        "tplfile" => path,
+        "tpldir" => if folder.is_empty() { "." } else { folder },
+        "tpldot" => folder.replace('/', "."),
+        "slspath" => folder,
+        "slsdotpath" => folder.replace('/', "."),
+        "slscolonpath" => folder.replace('/', ":"),
+        "sls_path" => folder.replace('/', "_"),
+    }
 }
