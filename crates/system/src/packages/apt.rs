@@ -8,7 +8,7 @@ use brine_data::{Map, Result, Value, bail, error};
 
 use super::tool::{self, Operands};
 use super::{Database, Kind, Manager, Move, Offer, Options, Removal, Target, dpkg};
-use crate::process::{Command, operand};
+use crate::process::{Command, operand, which};
 use crate::{Host, Permit};
 
 const LISTS: &str = "/var/lib/apt/lists";
@@ -146,6 +146,15 @@ pub fn unneeded() -> Result<Vec<String>> {
 pub fn autoremove(permit: &Permit, removal: Removal) -> Result<()> {
     let command = changing(&Options::default()).arg_if(removal == Removal::Purge, "--purge");
     tool::run(permit, command.arg("autoremove"))?.success().map(drop)
+}
+
+/// Adds `ppa:owner/name`, with the key that Launchpad names for it.
+pub fn add_ppa(permit: &Permit, name: &str) -> Result<()> {
+    if which("add-apt-repository").is_none() {
+        return Err(error!("a PPA needs add-apt-repository").with_hint("install software-properties-common first"));
+    }
+    let add = Command::new("add-apt-repository").args(["--yes", "--no-update", operand("PPA", name)?]);
+    tool::run(permit, add)?.success().map(drop)
 }
 
 /// To apt, other signs make a name into a pattern, and a final `-` turns an installation into a removal.

@@ -8,7 +8,7 @@ use brine_data::{Map, Result, Value};
 
 use super::tool::{self, Operands};
 use super::{Database, Kind, Manager, Move, Offer, Options, Removal, Target, rpm};
-use crate::process::{Command, which};
+use crate::process::{Command, operand, which};
 use crate::{Host, Permit};
 
 /// The status of `check-update` when there are updates.
@@ -104,6 +104,12 @@ impl Manager for Dnf {
         let outcome = tool::run(permit, lock.args(tool::names(names)?))?.success();
         outcome.map(drop).map_err(|error| error.with_hint("holding packages needs the versionlock plugin"))
     }
+}
+
+/// Adds the COPR project `owner/name`.
+pub fn add_copr(permit: &Permit, project: &str) -> Result<()> {
+    let enable = dnf(&Options::default()).args(["copr", "enable", operand("COPR project", project)?]);
+    tool::run(permit, enable)?.success().map(drop)
 }
 
 fn dnf(options: &Options) -> Command {

@@ -4,6 +4,7 @@ mod apt;
 mod dnf;
 mod dpkg;
 mod pacman;
+pub mod repos;
 mod rpm;
 mod tool;
 pub mod version;
@@ -16,7 +17,8 @@ use std::time::Duration;
 
 use brine_data::{ErrorKind, Map, Result, Value, error};
 
-pub use apt::{autoremove, unneeded};
+pub use apt::{add_ppa, autoremove, unneeded};
+pub use dnf::add_copr;
 pub use zypper::import_key as import_zypper_key;
 
 use crate::process::which;

@@ -5,9 +5,11 @@ mod launch;
 mod script;
 mod stateful;
 mod states;
+mod tool;
 mod words;
 
 pub(crate) use launch::{Variables, as_user};
+pub(crate) use tool::{cannot_look, report};
 pub(crate) use words::{CommaList, split_words};
 
 use crate::Module;

@@ -83,6 +83,11 @@ pub(crate) fn refresh(job: &Writer, options: &Options) -> Result<Value> {
     Ok(report)
 }
 
+/// Has the next state that needs the package lists fetch them, because a repository has changed.
+pub(crate) fn outdate_lists(job: &Reader) {
+    job.host().note::<ListsFetched>().0.store(false, Relaxed);
+}
+
 /// What a package manager did. One that fails has often changed something first.
 struct Transaction {
     changes: Map,
