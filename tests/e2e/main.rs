@@ -2,4 +2,7 @@
 
 mod support;
 
+mod cache;
+mod cache_property;
 mod flags;
+mod sources;

@@ -43,7 +43,8 @@ pub struct Mirror {
     pub(super) blobs: Blobs,
     /// Held during a fetch.
     last: Mutex<Option<Attempt>>,
-    failure: Mutex<Option<String>>,
+    /// Why the last fetch failed, and up to which moment it stands for the jobs typed.
+    failure: Mutex<Option<(String, Instant)>>,
     commits: Mutex<HashMap<String, Arc<Entries>>>,
     digests: Mutex<HashMap<String, (Digest, u64)>>,
     objects: Mutex<Option<Objects>>,
@@ -75,9 +76,9 @@ impl Mirrors {
         self.open.lock().entry(access).or_insert_with_key(|access| Arc::new(new(access))).clone()
     }
 
-    /// A line for each repository whose last fetch failed.
-    pub fn notices(&self) -> Vec<String> {
-        self.open.lock().values().filter_map(|mirror| mirror.notice()).collect()
+    /// A line for each repository that could not be fetched for a job typed at `typed`.
+    pub fn notices(&self, typed: Instant) -> Vec<String> {
+        self.open.lock().values().filter_map(|mirror| mirror.notice(typed)).collect()
     }
 }
 
@@ -87,7 +88,7 @@ impl Mirror {
     }
 
     pub fn failure(&self) -> Option<String> {
-        self.failure.lock().clone()
+        self.failure.lock().as_ref().map(|(failure, _)| failure.clone())
     }
 
     pub fn since_last_fetch(&self) -> Option<Duration> {
@@ -178,20 +179,24 @@ impl Mirror {
         }
     }
 
-    fn notice(&self) -> Option<String> {
-        let (failure, age) = (self.failure()?, self.since_last_fetch()?.as_secs());
+    fn notice(&self, typed: Instant) -> Option<String> {
+        let (failure, _) = self.failure.lock().clone().filter(|(_, serves_until)| typed <= *serves_until)?;
+        let age = self.since_last_fetch()?.as_secs();
         Some(format!("cannot fetch {}, so its files are those fetched {age} s ago: {failure}", self.url()))
     }
 
     fn attempt(&self) -> Attempt {
         let began = Instant::now();
-        let failure = self.fetch().err().map(|error| self.access.without_credentials(error.message()));
-        self.failure.lock().clone_from(&failure);
-        let Some(failure) = failure else { return Attempt { serves_until: began, refs: self.read_refs() } };
+        let Err(error) = self.fetch() else {
+            self.failure.lock().take();
+            return Attempt { serves_until: began, refs: self.read_refs() };
+        };
+        let failure = self.access.without_credentials(error.message().lines().next().unwrap_or_default());
         tracing::warn!("cannot fetch {}: {failure}", self.url());
         // Serving nothing in its place would look like a tree from which every file was deleted.
         let no_copy = |_| error!("cannot fetch {}, and there is no earlier copy: {failure}", self.url());
         let serves_until = if began.elapsed() > SLOW_FAILURE { Instant::now() + REST } else { began };
+        *self.failure.lock() = Some((failure.clone(), serves_until));
         Attempt { serves_until, refs: self.read_refs().map_err(no_copy) }
     }
 

@@ -74,7 +74,11 @@ impl TreeServer {
     pub fn serve(&self, minion: &str, grains: &Map, request: TreeRequest) -> Served {
         let reply = guarded(|| match request {
             TreeRequest::Snapshot { revision } => {
-                Ok(TreeReply::Snapshot { snapshot: self.states.snapshot(revision), notices: self.mirrors.notices() })
+                let typed = self.states.typed(revision);
+                Ok(TreeReply::Snapshot {
+                    snapshot: self.states.snapshot(revision),
+                    notices: self.mirrors.notices(typed),
+                })
             }
             TreeRequest::Answers { queries, .. } if queries.len() > MOST_QUERIES => {
                 bail!("more than {MOST_QUERIES} queries")
@@ -126,7 +130,7 @@ impl TreeServer {
         let PillarRequest { revision, environment, grains: own_grains, held } = request;
         let environment = environment.or(self.config.get("pillarenv")?);
         let grains = Grains::fixed(own_grains.unwrap_or_else(|| grains.clone()));
-        let trace = Arc::new(Trace::default());
+        let (trace, typed) = (Arc::new(Trace::default()), self.pillar.typed(revision));
         let context = self.context(JobInfo::default(), minion, grains, revision).traced_by(Some(trace.clone()));
         let assigned = PillarTree::open(&context, environment.as_deref(), self.placement, false)?.assign();
         context.take_warnings().iter().for_each(|warning| tracing::warn!("in the pillar of {minion}: {warning}"));
@@ -149,7 +153,7 @@ impl TreeServer {
             let digest = Digest::of(&msgpack::encode(&(&assignment, &secrets))?);
             Ok((held != Some(digest)).then_some(Delivery { assignment, secrets, digest }))
         });
-        Ok(PillarReply { delivery, grains_read, notices: self.mirrors.notices() })
+        Ok(PillarReply { delivery, grains_read, notices: self.mirrors.notices(typed) })
     }
 
     fn definitions(&self, minion: &str, request: DefinitionsRequest) -> Result<Vec<Definition>> {

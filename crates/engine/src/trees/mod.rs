@@ -52,8 +52,9 @@ impl Trees {
     /// What the user should know of the files that the job has read: that they may be old, and why.
     pub fn notices(&self) -> Vec<String> {
         match self {
-            Trees::Local { mirrors, .. } => mirrors.notices(),
-            Trees::Served { mirrors, .. } => mirrors.notices(),
+            Trees::Local { mirrors, began, .. } => mirrors.notices(*began),
+            // The master has logged them.
+            Trees::Served { .. } => Vec::new(),
             Trees::Remote { states, link } => {
                 if link.is_offline() && states.was_read() {
                     link.note_age("state tree", states.last_saved());

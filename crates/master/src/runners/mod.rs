@@ -4,6 +4,7 @@ mod jobs;
 mod manage;
 mod misc;
 mod transfer;
+mod trees;
 
 use brine_data::args::{Arguments, Param, ParamKind, signature};
 use brine_data::{Args, ErrorKind, Map, Result, Value, error, map};
@@ -15,7 +16,7 @@ use crate::settings::Settings;
 use crate::targeting::Survey;
 use crate::{Master, audit, bus};
 
-const FAMILIES: &[&[Runner]] = &[jobs::RUNNERS, manage::RUNNERS, misc::RUNNERS, transfer::RUNNERS];
+const FAMILIES: &[&[Runner]] = &[jobs::RUNNERS, manage::RUNNERS, misc::RUNNERS, transfer::RUNNERS, trees::RUNNERS];
 
 /// What a runner is handed.
 pub struct Run<'a> {

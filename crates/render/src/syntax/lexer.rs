@@ -266,7 +266,9 @@ fn balance(operator: &str, brackets: &mut Vec<&'static str>) -> Result<()> {
                 );
             }
             None => {
-                return Err(error!("this '{operator}' closes nothing").with_hint("check the brackets and the tag's end"));
+                return Err(
+                    error!("this '{operator}' closes nothing").with_hint("check the brackets and the tag's end")
+                );
             }
         },
         _ => {}
