@@ -13,5 +13,6 @@ pub mod packages;
 pub mod private;
 pub mod process;
 pub mod services;
+pub mod settings;
 
 pub use host::{Foreseen, Host, Permit};

@@ -1,0 +1,12 @@
+//! Settings of the whole host: kernel parameters and modules, mounts, time zone, locale and alternatives.
+
+pub mod alternatives;
+pub mod fstab;
+pub mod kernel_modules;
+mod lines;
+pub mod locales;
+pub mod mounts;
+pub mod sysctl;
+pub mod timezone;
+
+pub use lines::Lines;
