@@ -5,4 +5,7 @@ mod support;
 mod cache;
 mod cache_property;
 mod flags;
+mod host_data;
+mod host_settings;
 mod sources;
+mod template_calls;

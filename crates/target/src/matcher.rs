@@ -1,11 +1,10 @@
 //! A target as a tree, and its verdict on one minion.
 
 use std::collections::HashSet;
-use std::net::IpAddr;
 
+use brine_data::ip::{self, IpNet};
 use brine_data::regex::{Flags, Regex};
 use brine_data::{Result, Value, bail, error, glob};
-use ipnet::IpNet;
 
 use crate::Subject;
 use crate::facts::{Comparison, FactPattern, Source};
@@ -97,14 +96,7 @@ fn any_gives(verdict: bool, parts: &[Matcher], subject: &dyn Subject) -> Result<
 }
 
 fn network(text: &str) -> Result<IpNet> {
-    let parsed = match text.split_once('/') {
-        None => text.parse::<IpAddr>().ok().map(IpNet::from),
-        Some((address, suffix)) => address.parse().ok().and_then(|address| {
-            let length = suffix.parse().ok().or_else(|| ipnet::ip_mask_to_prefix(suffix.parse().ok()?).ok())?;
-            IpNet::new(address, length).ok()
-        }),
-    };
-    let Some(network) = parsed else { bail!("'{text}' is neither an IP address nor a network") };
+    let Some(network) = ip::interface(text) else { bail!("'{text}' is neither an IP address nor a network") };
     if network != network.trunc() {
         return Err(error!("'{text}' has host bits set").with_hint(format!("the network is {}", network.trunc())));
     }
@@ -114,6 +106,6 @@ fn network(text: &str) -> Result<IpNet> {
 fn has_address_in(subject: &dyn Subject, network: &IpNet) -> Result<bool> {
     let grain = subject.grain(if network.addr().is_ipv4() { "ipv4" } else { "ipv6" })?.unwrap_or_default();
     let texts = grain.as_list().unwrap_or(std::slice::from_ref(&grain)).iter().filter_map(Value::as_str);
-    let mut addresses = texts.filter_map(|text| text.split('%').next()?.parse::<IpAddr>().ok());
+    let mut addresses = texts.filter_map(ip::address);
     Ok(addresses.any(|address| network.contains(&address)))
 }

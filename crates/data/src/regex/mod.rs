@@ -4,7 +4,7 @@ mod template;
 mod translate;
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use fancy_regex::{RegexBuilder, RegexInput};
 
@@ -26,6 +26,8 @@ pub struct Flags {
 #[derive(Clone, Debug)]
 pub struct Regex {
     compiled: Arc<fancy_regex::Regex>,
+    /// The same pattern, refusing empty matches. `None` if it has no others.
+    not_empty: OnceLock<Option<Arc<fancy_regex::Regex>>>,
     names: Vec<(String, usize)>,
 }
 
@@ -44,7 +46,7 @@ impl Regex {
         let invalid = || format!("invalid regular expression '{pattern}'");
         let (translated, names) = translate::translate(pattern, flags).map_err(|error| error.within(invalid()))?;
         let compiled = RegexBuilder::new(&translated).backtrack_limit(BACKTRACK_LIMIT).build().context(invalid)?;
-        Ok(Regex { compiled: Arc::new(compiled), names })
+        Ok(Regex { compiled: Arc::new(compiled), not_empty: OnceLock::new(), names })
     }
 
     /// How many groups the pattern has, not counting the whole match.
@@ -69,12 +71,12 @@ impl Regex {
 
     /// `re.match`
     pub fn match_start<'t>(&self, text: &'t str) -> Result<Option<Groups<'t>>> {
-        Ok(self.run(RegexInput::new(text).anchored(true))?.map(|found| found.groups))
+        Ok(run(&self.compiled, RegexInput::new(text).anchored(true))?.map(|found| found.groups))
     }
 
     /// `re.search`, with the position.
     pub fn find<'t>(&self, text: &'t str) -> Result<Option<Match<'t>>> {
-        self.run(RegexInput::new(text))
+        run(&self.compiled, RegexInput::new(text))
     }
 
     /// `re.finditer`
@@ -122,28 +124,39 @@ impl Regex {
         Ok((out, count))
     }
 
-    /// Unlike Rust's own iterators, and like Python's, this finds an empty match right after another match.
+    /// Unlike Rust's own iterators, and like Python's, this finds an empty match right after another match, and
+    /// another match right where an empty one was.
     fn matches<'t>(&self, text: &'t str, limit: usize) -> impl Iterator<Item = Result<Match<'t>>> {
-        let mut position = Some(0);
-        let all = std::iter::from_fn(move || {
-            let found = self.run(RegexInput::new(text).from_pos(position.take()?)).transpose()?;
-            if let Ok(Match { span, .. }) = &found {
-                let skipped =
-                    if span.is_empty() { text[span.end..].chars().next().map(char::len_utf8) } else { Some(0) };
-                position = skipped.map(|skipped| span.end + skipped);
-            }
-            Some(found)
-        });
+        let next = move |previous: &Result<Match<'t>>| self.after(text, &previous.as_ref().ok()?.span).transpose();
+        let all = std::iter::successors(self.find(text).transpose(), next);
         all.take(if limit == 0 { usize::MAX } else { limit })
     }
 
-    fn run<'t>(&self, input: RegexInput<'t, str>) -> Result<Option<Match<'t>>> {
-        let captures = self.compiled.captures_input(input).context(gave_up)?;
-        Ok(captures.and_then(|captures| {
-            let groups = captures.iter().map(|group| group.map(|group| group.as_str())).collect();
-            Some(Match { span: captures.get(0)?.range(), groups })
-        }))
+    fn after<'t>(&self, text: &'t str, previous: &Range<usize>) -> Result<Option<Match<'t>>> {
+        let from = |position| RegexInput::new(text).from_pos(position);
+        if !previous.is_empty() {
+            return run(&self.compiled, from(previous.end));
+        }
+        let Some(next) = text[previous.end..].chars().next() else { return Ok(None) };
+        let not_empty = self.not_empty.get_or_init(|| {
+            let mut builder = RegexBuilder::new(self.compiled.as_str());
+            builder.backtrack_limit(BACKTRACK_LIMIT).find_not_empty(true).build().ok().map(Arc::new)
+        });
+        if let Some(regex) = not_empty
+            && let Some(longer) = run(regex, from(previous.end).anchored(true))?.filter(|found| !found.span.is_empty())
+        {
+            return Ok(Some(longer));
+        }
+        run(&self.compiled, from(previous.end + next.len_utf8()))
     }
+}
+
+fn run<'t>(regex: &fancy_regex::Regex, input: RegexInput<'t, str>) -> Result<Option<Match<'t>>> {
+    let captures = regex.captures_input(input).context(gave_up)?;
+    Ok(captures.and_then(|captures| {
+        let groups = captures.iter().map(|group| group.map(|group| group.as_str())).collect();
+        Some(Match { span: captures.get(0)?.range(), groups })
+    }))
 }
 
 fn gave_up() -> &'static str {

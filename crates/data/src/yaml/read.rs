@@ -185,8 +185,8 @@ impl Reader<'_> {
         let value = match tag {
             _ if is_plain && matches!(text.as_str(), "=" | "<<") => Err(explain::reserved(&text)),
             _ if is_plain => Ok(scalar::resolve(text)),
-            Some(tag) => scalar::resolve_tagged(&tag, text),
-            None => Ok(Value::Str(text)),
+            Some(tag) if tag != "!" => scalar::resolve_tagged(&tag, text),
+            _ => Ok(Value::Str(text)),
         };
         Ok(Node { value: value.map_err(|error| self.here(error))?, weight, ..Node::default() })
     }

@@ -2,12 +2,9 @@
 
 use std::cmp::Ordering;
 
-use brine_data::{Context, FromValue, Map, Result, Value, bail, error, filter, json, map, python};
+use brine_data::{FromValue, Map, Result, Value, bail, error, filter, map, python};
 
 use super::items::Items;
-
-/// The query's parser recurses, so its depth is bounded through its length.
-const LONGEST_QUERY: usize = 1000;
 
 #[filter]
 fn min(obj: Items) -> Result<Value> {
@@ -112,17 +109,4 @@ fn from_entries(entries: Vec<Map>) -> Result<Map> {
         Some((key, field("value")))
     };
     Ok(entries.iter().filter_map(pair).collect())
-}
-
-/// A JMESPath query.
-#[filter]
-fn json_query(data: Value, expr: String) -> Result<Value> {
-    if expr.len() > LONGEST_QUERY {
-        bail!("the query is longer than {LONGEST_QUERY} characters");
-    }
-    let query = jmespath::compile(&expr).context(|| "invalid query")?;
-    let document = json::write(&data, json::Style::default());
-    let document = jmespath::Variable::from_json(&document).context(|| "the value cannot be queried")?;
-    let found = query.search(document).context(|| "the query failed")?;
-    json::parse("json_query", &found.to_string())
 }

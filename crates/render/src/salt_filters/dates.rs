@@ -13,7 +13,7 @@ const DATE_FORMS: [&str; 9] =
 const TIME_FORMS: [&str; 4] = ["", " %H:%M", " %H:%M:%S", " %I:%M %p"];
 
 /// `date` is null for now, seconds since 1970, or text such as `2002-12-25 14:30` or `3 days ago`.
-/// As in Salt, the first two are shown in local time and text in UTC.
+/// As in Salt, the first two are shown in local time, a written time as it stands, and words such as `now` in UTC.
 #[filter]
 fn strftime(world: &dyn World, date: Value, #[arg(default = "%Y-%m-%d")] format: String) -> Result<String> {
     // The result can depend on the clock and on the host's time zone.
@@ -45,13 +45,11 @@ fn local_time(seconds: f64) -> Option<DateTime> {
 }
 
 fn read(text: &str) -> Option<DateTime> {
-    if let Ok(moment) = text.parse::<Timestamp>() {
-        return Some(TimeZone::UTC.to_datetime(moment));
-    }
     if let Some(seconds) = text.strip_prefix('@') {
         return Some(TimeZone::UTC.to_datetime(Timestamp::from_second(seconds.parse().ok()?).ok()?));
     }
-    text.parse().ok().or_else(|| local_time(text.parse().ok()?)).or_else(|| read_words(text))
+    let iso = text.strip_suffix('Z').unwrap_or(text);
+    iso.parse().ok().or_else(|| local_time(text.parse().ok()?)).or_else(|| read_words(text))
 }
 
 /// A date or a word such as `today`, then perhaps a distance such as `+1 week`. Either may be left out.

@@ -9,6 +9,7 @@ mod items;
 mod key_paths;
 mod network;
 mod patterns;
+mod query;
 mod quoting;
 mod random;
 mod sets;
@@ -54,7 +55,6 @@ pub const FILTERS: &[(&str, Filter)] = &[
     ("flatten", collections::FLATTEN),
     ("to_entries", collections::TO_ENTRIES),
     ("from_entries", collections::FROM_ENTRIES),
-    ("json_query", collections::JSON_QUERY),
     ("combinations", combinations::COMBINATIONS),
     ("combinations_with_replacement", combinations::COMBINATIONS_WITH_REPLACEMENT),
     ("permutations", combinations::PERMUTATIONS),
@@ -109,6 +109,7 @@ pub const FILTERS: &[(&str, Filter)] = &[
     ("regex_replace", patterns::REGEX_REPLACE),
     ("regex_escape", patterns::REGEX_ESCAPE),
     ("check_whitelist_blacklist", patterns::CHECK_WHITELIST_BLACKLIST),
+    ("json_query", query::JSON_QUERY),
     ("quote", quoting::QUOTE),
     ("yaml_dquote", quoting::YAML_DQUOTE),
     ("yaml_squote", quoting::YAML_SQUOTE),

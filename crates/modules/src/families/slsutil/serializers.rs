@@ -1,6 +1,6 @@
 //! Salt's serializers by name, with the options of the Python libraries behind them.
 
-use brine_data::args::{self, Arguments, NoEffect, Strictness};
+use brine_data::args::{self, Arguments, NoEffect, Strictness, Unsupported};
 use brine_data::json::{self, Separators};
 use brine_data::yaml::{self, Flow, KeyOrder};
 use brine_data::{Args, Arguments, Error, Map, Result, Value, bail, error, msgpack, text};
@@ -55,6 +55,7 @@ struct YamlOptions {
     #[arg(default)]
     explicit_start: bool,
     _explicit_end: NoEffect,
+    _default_style: Unsupported,
 }
 
 fn write_yaml(value: &Value, options: YamlOptions) -> Result<String> {

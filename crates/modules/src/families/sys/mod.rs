@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use brine_data::args::{ParamKind, parse_value};
 use brine_data::{Map, Result, Value, glob, map};
 
-use crate::{Declared, Module, function, reference, registry};
+use crate::{Declared, Module, Reader, function, reference, registry};
 
 pub(crate) const MODULES: &[Module] = &[Module {
     name: "sys",
@@ -24,16 +24,29 @@ pub(crate) const MODULES: &[Module] = &[Module {
     states: &[],
 }];
 
-/// Declarations by their full names.
-struct Catalog(BTreeMap<String, &'static Declared>);
+enum Known {
+    BuiltIn(&'static Declared),
+    /// One of the tree's own, with its documentation.
+    Custom(Value),
+}
+
+/// Functions or states by their full names.
+struct Catalog(BTreeMap<String, Known>);
 
 impl Catalog {
-    fn functions() -> Catalog {
-        Catalog(registry::functions().map(|(name, function)| (name, &function.declared)).collect())
+    fn functions(job: &Reader) -> Result<Catalog> {
+        let built_in = registry::functions().map(|(name, function)| (name, &function.declared));
+        Ok(Catalog::of(built_in, job.extensions().functions(job)?))
     }
 
-    fn states() -> Catalog {
-        Catalog(registry::states().map(|(name, state)| (name, &state.declared)).collect())
+    fn states(job: &Reader) -> Result<Catalog> {
+        let built_in = registry::states().map(|(name, state)| (name, &state.declared));
+        Ok(Catalog::of(built_in, job.extensions().states(job)?))
+    }
+
+    fn of(built_in: impl Iterator<Item = (String, &'static Declared)>, custom: Map) -> Catalog {
+        let custom = custom.into_iter().map(|(name, doc)| (name.to_string(), Known::Custom(doc)));
+        Catalog(built_in.map(|(name, declared)| (name, Known::BuiltIn(declared))).chain(custom).collect())
     }
 
     /// Keeps what a module's name, a full name or a glob selects. With no selectors, that is everything.
@@ -54,11 +67,19 @@ impl Catalog {
     }
 
     fn docs(self) -> Map {
-        self.0.iter().map(|(name, declared)| (name, reference::entry(module_of(name), declared))).collect()
+        let doc = |name: &str, known: &Known| match known {
+            Known::BuiltIn(declared) => reference::entry(module_of(name), declared).into(),
+            Known::Custom(doc) => doc.clone(),
+        };
+        self.0.iter().map(|(name, known)| (name, doc(name, known))).collect()
     }
 
     fn signatures(self) -> Map {
-        self.0.into_iter().map(|(name, declared)| (name, signature(declared))).collect()
+        let declared = |(name, known)| match known {
+            Known::BuiltIn(declared) => Some((name, signature(declared))),
+            Known::Custom(_) => None,
+        };
+        self.0.into_iter().filter_map(declared).collect()
     }
 }
 
@@ -84,51 +105,51 @@ fn signature(declared: &Declared) -> Map {
 }
 
 /// The documentation of execution functions: all, or those of the given modules, names or globs.
-#[function(tracked)]
-fn doc(#[arg(rest)] names: Vec<String>) -> Result<Map> {
-    Ok(Catalog::functions().select(&names).docs())
+#[function]
+fn doc(job: &Reader, #[arg(rest)] names: Vec<String>) -> Result<Map> {
+    Ok(Catalog::functions(job)?.select(&names).docs())
 }
 
 /// The documentation of states: all, or those of the given modules, names or globs.
-#[function(tracked)]
-fn state_doc(#[arg(rest)] names: Vec<String>) -> Result<Map> {
-    Ok(Catalog::states().select(&names).docs())
+#[function]
+fn state_doc(job: &Reader, #[arg(rest)] names: Vec<String>) -> Result<Map> {
+    Ok(Catalog::states(job)?.select(&names).docs())
 }
 
 /// The names of execution functions: all, or those of the given modules or globs.
-#[function(tracked, lenient)]
-fn list_functions(#[arg(rest)] names: Vec<String>) -> Result<Value> {
-    Ok(Catalog::functions().select(&names).names())
+#[function(lenient)]
+fn list_functions(job: &Reader, #[arg(rest)] names: Vec<String>) -> Result<Value> {
+    Ok(Catalog::functions(job)?.select(&names).names())
 }
 
 /// The names of states: all, or those of the given modules or globs.
-#[function(tracked, lenient)]
-fn list_state_functions(#[arg(rest)] names: Vec<String>) -> Result<Value> {
-    Ok(Catalog::states().select(&names).names())
+#[function(lenient)]
+fn list_state_functions(job: &Reader, #[arg(rest)] names: Vec<String>) -> Result<Value> {
+    Ok(Catalog::states(job)?.select(&names).names())
 }
 
 /// The modules that have execution functions: all, or those that fit the given globs.
-#[function(tracked)]
-fn list_modules(#[arg(rest)] names: Vec<String>) -> Result<Value> {
-    Ok(Catalog::functions().select(&names).modules())
+#[function]
+fn list_modules(job: &Reader, #[arg(rest)] names: Vec<String>) -> Result<Value> {
+    Ok(Catalog::functions(job)?.select(&names).modules())
 }
 
 /// The modules that have states: all, or those that fit the given globs.
-#[function(tracked)]
-fn list_state_modules(#[arg(rest)] names: Vec<String>) -> Result<Value> {
-    Ok(Catalog::states().select(&names).modules())
+#[function]
+fn list_state_modules(job: &Reader, #[arg(rest)] names: Vec<String>) -> Result<Value> {
+    Ok(Catalog::states(job)?.select(&names).modules())
 }
 
 /// The arguments and defaults of the built-in execution functions of a module, name or glob.
-#[function(tracked)]
-fn argspec(#[arg(default = "")] module: String) -> Result<Map> {
-    Ok(Catalog::functions().select(&[module]).signatures())
+#[function]
+fn argspec(job: &Reader, #[arg(default = "")] module: String) -> Result<Map> {
+    Ok(Catalog::functions(job)?.select(&[module]).signatures())
 }
 
 /// The arguments and defaults of the built-in states of a module, name or glob.
-#[function(tracked)]
-fn state_argspec(#[arg(default = "")] module: String) -> Result<Map> {
-    Ok(Catalog::states().select(&[module]).signatures())
+#[function]
+fn state_argspec(job: &Reader, #[arg(default = "")] module: String) -> Result<Map> {
+    Ok(Catalog::states(job)?.select(&[module]).signatures())
 }
 
 /// The renderers that a file's first line may name: all, or those that fit the given globs.
