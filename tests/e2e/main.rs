@@ -4,8 +4,10 @@ mod support;
 
 mod cache;
 mod cache_property;
+mod extensions;
 mod flags;
 mod host_data;
+mod host_facts;
 mod host_settings;
 mod sources;
 mod template_calls;

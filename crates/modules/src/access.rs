@@ -3,6 +3,7 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
+use brine_config::Role;
 use brine_data::{Args, Error, ErrorKind, FromValue, Map, Result, Value, path};
 use brine_render::Table;
 use brine_system::Permit;
@@ -52,6 +53,10 @@ impl Reader {
     pub fn environment(&self, asked: Option<String>) -> Result<String> {
         let chosen = if asked.is_some() { asked } else { self.option("saltenv")? };
         Ok(chosen.unwrap_or_else(|| "base".to_owned()))
+    }
+
+    pub fn is_on_master(&self) -> bool {
+        self.config().origin().role == Role::Master
     }
 
     pub fn is_masterless(&self) -> Result<bool> {

@@ -8,6 +8,7 @@ mod fleet;
 pub mod grains;
 mod inspection;
 mod job;
+mod master;
 mod plan;
 pub mod reference;
 pub mod registry;

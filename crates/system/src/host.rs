@@ -27,6 +27,12 @@ pub enum Foreseen {
     Directory(PathBuf),
     /// A database of a database server, by name.
     Database(String),
+    /// A chain of the packet filter, or with `None` a whole table, would have lost its rules.
+    Flushed {
+        program: &'static str,
+        table: String,
+        chain: Option<String>,
+    },
     /// A package or command whose effects cannot be known: any account, file or service may follow.
     Anything,
 }
@@ -65,6 +71,11 @@ impl Host {
     pub fn foresees(&self, effect: &Foreseen) -> bool {
         let foreseen = self.foreseen.lock();
         foreseen.contains(effect) || foreseen.contains(&Foreseen::Anything)
+    }
+
+    /// Whether `effect` would have happened for certain.
+    pub fn expects(&self, effect: &Foreseen) -> bool {
+        self.foreseen.lock().contains(effect)
     }
 }
 

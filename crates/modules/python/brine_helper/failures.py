@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import importlib
 import traceback
 from typing import Any
 
 from salt.exceptions import CommandExecutionError, SaltException, SaltInvocationError
 
-OWN_FRAMES = ("brine://", "<frozen importlib", "<string>")
+OWN_FRAMES = ("brine://", "<frozen importlib", "<string>", str(importlib.__file__))
 
 
 def exception_for(message: dict[str, Any]) -> SaltException:

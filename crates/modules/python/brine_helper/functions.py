@@ -71,6 +71,16 @@ class Utilities(Functions):
         return found
 
 
+class Runners(Functions):
+    """The tree's `_runners`, and then the master's own, which say only when called whether they exist."""
+
+    def _find(self, name: str) -> Function:
+        try:
+            return super()._find(name)
+        except KeyError:
+            return lambda *args, **kwargs: modules["saltutil.runner"](name, args, kwargs)
+
+
 class Module:
     """The middle of `salt.cmd.run`."""
 
@@ -98,7 +108,7 @@ def through_brine(kind: str, name: str, request: str = "call") -> Function:
 
 modules = Functions("modules")
 states = Functions("states")
-runners = Functions("runners")
+runners = Runners("runners")
 utils = Utilities("utils")
 runners["salt.cmd"] = lambda fun, *args, **kwargs: modules[fun](*args, **kwargs)
 

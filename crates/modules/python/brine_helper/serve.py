@@ -68,7 +68,7 @@ def gather_grains(stem: str, earlier: dict[str, object]) -> list[dict[str, objec
 def render(path: str, source: str, variables: dict[str, object]) -> object:
     given = functions.dunders("render")
     module = ModuleType(os.path.basename(path).partition(".")[0])
-    given.update(__env__=variables.get("saltenv", "base"), __sls__=variables.get("sls", ""))
+    given.update(__env__=variables.get("saltenv", "base"), __sls__=variables.get("sls", ""), context=variables)
     given.update({name: given[f"__{name}__"] for name in ("salt", "grains", "pillar", "opts")})
     importers.execute(module, path, source, {**given, **variables})
     if not callable(getattr(module, "run", None)):

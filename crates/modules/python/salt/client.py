@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import json
-import subprocess
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from brine_helper import functions
 from brine_helper.channel import brine
-from salt.exceptions import SaltClientError
 
 TARGET_FLAGS = {
     "glob": [],
@@ -56,23 +54,11 @@ class LocalClient:
     ) -> Any:
         """Each targeted minion's return, by its id."""
         flags = ["--static", *TARGET_FLAGS[tgt_type], *(["-t", str(timeout)] if timeout else [])]
-        return run_command("exec", flags, [tgt if isinstance(tgt, str) else ",".join(tgt), fun], arg, kwarg)
+        # As in Salt, text is read as if it were typed, so that `key=value` names an argument.
+        words = [item if isinstance(item, str) else json.dumps(item) for item in arg]
+        words += [f"{key}={json.dumps(value)}" for key, value in (kwarg or {}).items()]
+        return brine.ask("exec", [*flags, "--", tgt if isinstance(tgt, str) else ",".join(tgt), fun, *words])
 
 
 def get_local_client(c_path: str | None = None, mopts: object = None) -> LocalClient:
     return LocalClient(c_path, mopts)
-
-
-def run_command(
-    command: str, flags: list[str], operands: list[str], args: Iterable[object], kwargs: Mapping[str, object] | None
-) -> Any:
-    """Runs one of the master's commands. Like Salt's clients, it reads `key=value` in a positional argument."""
-    master = brine.ask("master")
-    words = [arg if isinstance(arg, str) else json.dumps(arg) for arg in args]
-    words += [f"{key}={json.dumps(value)}" for key, value in (kwargs or {}).items()]
-    line = [*master["commands"][command], "-c", master["config_dir"], "--out=json", *flags, "--", *operands, *words]
-    finished = subprocess.run(line, executable=master["program"], capture_output=True, text=True, check=False)
-    try:
-        return json.loads(finished.stdout)
-    except ValueError:
-        raise SaltClientError(finished.stderr.strip() or finished.stdout.strip()) from None

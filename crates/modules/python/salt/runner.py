@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from salt.client import run_command
+from brine_helper.functions import modules
 
 
 class RunnerClient:
@@ -15,4 +15,4 @@ class RunnerClient:
     def cmd(
         self, fun: str, arg: Iterable[object] = (), kwarg: Mapping[str, object] | None = None, print_event: bool = True
     ) -> Any:
-        return run_command("run", [], [fun], arg, kwarg)
+        return modules["saltutil.runner"](fun, list(arg), kwarg)

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use brine_config::Role;
 use brine_data::{Error, ErrorKind, FromValue, Map, Result, Value, error};
 use parking_lot::Mutex;
 
@@ -123,7 +122,7 @@ impl Extensions {
     }
 
     fn in_use(&self, job: &Reader, kind: Kind) -> bool {
-        let needs_no_sync = !kind.is_for_minions() || job.config().origin().role == Role::Master;
+        let needs_no_sync = !kind.is_for_minions() || job.is_on_master();
         needs_no_sync || !may_run(job) || job.scope().options.contains_key("__pillar") || self.record(job).is_some()
     }
 

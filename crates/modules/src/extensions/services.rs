@@ -1,13 +1,12 @@
 //! What the Python helper may ask of brine.
 
-use brine_config::{Flavor, Role};
 use brine_data::yaml::{self, Flow, KeyOrder};
-use brine_data::{Args, Context, FromValue, Map, Result, Value, bail, error, map, path, text};
+use brine_data::{Args, FromValue, Map, Result, Value, bail, error, map, path, text};
 use brine_render::Table;
 
 use super::catalogue::Kind;
 use super::states;
-use crate::{Caller, Scope, Writer, registry};
+use crate::{Caller, Scope, Writer, master, registry};
 
 pub(super) fn serve(job: &Writer, request: &str, args: &[Value]) -> Result<Value> {
     use Value::{Map as Mapping, Str};
@@ -36,7 +35,7 @@ pub(super) fn serve(job: &Writer, request: &str, args: &[Value]) -> Result<Value
         ("read_yaml", [Str(text)]) => yaml::parse("<string>", text)?,
         ("read_yaml", [Value::Bytes(bytes)]) => yaml::parse("<string>", &text::decode("<string>", bytes)?)?,
         ("write_yaml", [data, Mapping(options)]) => yaml::write(data, yaml_style(options)?)?.into(),
-        ("master", []) => master(job)?.into(),
+        ("exec", [Value::List(words)]) => master::run(job, master::Tool::Exec, words.iter().map(Value::to_string))?,
         _ => bail!("the arguments do not fit the helper's request '{request}'"),
     })
 }
@@ -133,18 +132,4 @@ fn yaml_style(options: &Map) -> Result<yaml::Style> {
         }
     }
     Ok(style)
-}
-
-/// How to run the master's own commands.
-fn master(job: &Writer) -> Result<Map> {
-    let origin = job.config().origin();
-    if origin.role != Role::Master {
-        bail!("only code that runs on a master can reach other minions or runners");
-    }
-    let commands = match origin.flavor {
-        Flavor::Salt => map! { "exec" => vec!["salt"], "run" => vec!["salt-run"] },
-        Flavor::Brine => map! { "exec" => vec!["brine", "exec"], "run" => vec!["brine", "run"] },
-    };
-    let program = std::env::current_exe().context(|| "cannot find brine's own program")?;
-    Ok(map! { "program" => program, "config_dir" => &origin.dir, "commands" => commands })
 }

@@ -3,15 +3,21 @@
 use brine_data::{Args, Map, Result, Value, bail};
 use brine_state::{Outcome, Verdict, is_global_argument};
 
+use crate::families::state::StateKind;
 use crate::{Plan, Scope, Writer, registry};
 
 /// The keys that a state is given only if it names them as parameters.
 pub(super) fn runners_keys(low: &Map) -> Value {
-    low.keys().filter(|key| key.as_str().is_some_and(is_global_argument)).collect()
+    low.keys().filter(|key| is_the_runners(key)).collect()
 }
 
 pub(super) fn own_arguments(low: &Map) -> Map {
-    low.iter().filter(|(key, _)| !key.as_str().is_some_and(is_global_argument)).collect()
+    low.iter().filter(|(key, _)| !is_the_runners(key)).collect()
+}
+
+/// A `mod_watch` is told which function it stands in for, and what the state's requisites are.
+fn is_the_runners(key: &Value) -> bool {
+    key.as_str().is_some_and(|key| is_global_argument(key) && !matches!(key, "sfun" | "__reqs__"))
 }
 
 pub(super) fn to_outcome(returned: Value) -> Result<Outcome> {
@@ -37,14 +43,22 @@ pub(super) fn to_outcome(returned: Value) -> Result<Outcome> {
 
 /// `__states__[name](..)`: plans a built-in state, and outside a dry run applies it.
 pub(super) fn run_built_in(job: &Writer, name: &str, args: Args) -> Result<Map> {
-    let state = registry::state(name).ok_or_else(|| registry::no_such_state(name))?;
+    let kind = StateKind::named(name).ok_or_else(|| registry::no_such_state(name))?;
     let subject = args.named.get("name").or(args.positional.first()).cloned().unwrap_or_default();
     // The inner state must not take the outer one's arguments for its own.
     let mut low = job.scope().state.clone().unwrap_or_default();
     low.retain(|key, _| key.as_str().is_some_and(|key| key.starts_with("__")));
     low.extend(&args.named);
-    let job = job.with_scope(Scope { state: Some(low), ..job.scope().clone() });
-    let outcome = match (state.plan)(&job, args) {
+    let mut scope = Scope { state: Some(low), ..job.scope().clone() };
+    scope.options.extend(args.named.get("saltenv").filter(|name| name.is_truthy()).map(|name| ("saltenv", name)));
+    scope.runas = args.named.get("runas").filter(|user| user.is_truthy()).map(Value::to_string).or(scope.runas);
+    // The runner applies guards, and a state that is called directly would act in spite of them.
+    let is_guard = |key: &&str| !kind.declares(key) && args.named.get(*key).is_some_and(Value::is_truthy);
+    if let Some(guard) = ["onlyif", "unless", "creates", "check_cmd"].into_iter().find(is_guard) {
+        bail!("{name} cannot honour '{guard}' when another state calls it");
+    }
+    let job = job.with_scope(scope);
+    let outcome = match (kind.function.plan)(&job, Args { named: kind.arguments(&args.named).named, ..args }) {
         Ok(Plan::Settled(outcome)) => Ok(outcome),
         Ok(Plan::Change(change)) if change.provisional && job.option("test")? => Ok(Outcome::unchanged(change.comment)),
         Ok(Plan::Change(change)) if job.option("test")? => {

@@ -11,7 +11,7 @@ use super::{exists, pairs, read, read_value};
 pub fn describe() -> Map {
     let (kind, subtype) = container().or_else(machine).unwrap_or(("physical", None));
     let mut grains = map! { "virtual" => kind };
-    grains.extend(subtype.or(in_chroot().then_some("chroot")).map(|subtype| ("virtual_subtype", subtype)));
+    grains.extend(in_chroot().then_some("chroot").or(subtype).map(|subtype| ("virtual_subtype", subtype)));
     grains
 }
 

@@ -84,7 +84,7 @@ pub(super) fn prepare(command: &Command) -> Result<process::Command> {
     let own_path = command.env.iter().any(|(name, _)| name == "PATH");
     let found = command.program.to_str().filter(|name| !own_path && !name.contains('/')).and_then(which);
     let mut process = process::Command::new(found.map_or_else(|| command.program.clone(), Into::into));
-    process.arg0(&command.program).args(&command.args);
+    process.arg0(command.alias.as_ref().unwrap_or(&command.program)).args(&command.args);
     if let Some(folder) = &command.cwd {
         if !folder.is_dir() {
             bail!("cannot run {}: the working directory {} does not exist", command.name(), folder.display());

@@ -30,6 +30,8 @@ const STANDARD_DIRS: [&str; 6] = ["/usr/local/sbin", "/usr/local/bin", "/usr/sbi
 #[derive(Clone, Debug, Default)]
 pub struct Command {
     pub program: OsString,
+    /// The name that the program is told it was started under, if not its own.
+    pub alias: Option<OsString>,
     pub args: Vec<OsString>,
     /// Laid over this process's environment. Later entries win.
     pub env: Vec<(OsString, OsString)>,

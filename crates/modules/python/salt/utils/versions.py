@@ -29,16 +29,28 @@ class LooseVersion:
         return [(isinstance(run, int), run) for run in self.version]
 
     def __eq__(self, other: object) -> bool:
-        return self._key() == LooseVersion(other)._key()
+        return self._key() == type(self)(other)._key()
 
     def __lt__(self, other: object) -> bool:
-        return self._key() < LooseVersion(other)._key()
+        return self._key() < type(self)(other)._key()
 
     def __hash__(self) -> int:
         return hash(tuple(self.version))
 
     def __str__(self) -> str:
         return self.vstring
+
+
+class Version(LooseVersion):
+    """Trailing zeros do not count, so that 1.0 equals 1."""
+
+    def __init__(self, vstring: object) -> None:
+        super().__init__(vstring)
+        while self.version[-1:] == [0]:
+            self.version.pop()
+
+
+parse = Version
 
 
 def version_cmp(pkg1: object, pkg2: object) -> int:

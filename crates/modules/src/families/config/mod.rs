@@ -113,6 +113,10 @@ fn get(
         }
     };
     let Some(found) = found else { return Ok(default) };
+    // A minion chooses its own grains, and must not use them to read the master's secrets.
+    if job.is_on_master() && job.lookup(Table::Grains, &key, &delimiter)?.as_ref() == Some(&found) {
+        return Ok(found);
+    }
     Ok(super::sdb::fetch(job, &found)?.unwrap_or(found))
 }
 

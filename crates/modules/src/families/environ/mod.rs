@@ -46,7 +46,7 @@ fn setval(
     _permanent: NoEffect,
 ) -> Result<Option<String>> {
     let value = setting(&key, &val, false_unsets)?;
-    environment::set(job.permit(), &key, value.as_deref())?;
+    apply(job, &[(key, value.clone())])?;
     Ok(value)
 }
 
@@ -120,6 +120,9 @@ fn setting(name: &str, value: &Value, false_unsets: bool) -> Result<Option<Strin
 }
 
 fn apply(job: &Writer, settings: &[Setting]) -> Result<()> {
+    if job.is_on_master() {
+        bail!("the master's jobs share one environment, which none of them may change");
+    }
     settings.iter().try_for_each(|(name, value)| environment::set(job.permit(), name, value.as_deref()))
 }
 

@@ -6,7 +6,7 @@ use brine_system::Permit;
 use brine_system::firewall::Firewall;
 
 use super::saved::Save;
-use super::{Chain, is_awaited};
+use super::{Chain, flushed, is_awaited};
 use crate::{Plan, Reader, state};
 
 #[derive(Arguments)]
@@ -94,9 +94,9 @@ fn flush(job: &Reader, name: String, #[arg(flatten)] setting: Setting, chain: Op
     {
         return Ok(Plan::unchanged(format!("{subject} has no rules")));
     }
-    setting.change(job, name, subject, "flushed", move |permit| {
-        firewall.alter(permit, &table, "-F", chain.as_deref(), &[])
-    })
+    let effect = flushed(firewall, &table, chain.clone());
+    let flush = move |permit: &Permit| firewall.alter(permit, &table, "-F", chain.as_deref(), &[]);
+    Ok(setting.change(job, name, subject, "flushed", flush)?.foreseeing(effect))
 }
 
 impl Setting {

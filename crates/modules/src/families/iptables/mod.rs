@@ -47,6 +47,13 @@ impl Chain {
         Ok(self.entries("-A")?.len())
     }
 
+    /// Whether a dry run is to take the chain for empty, whatever it holds now.
+    fn would_be_empty(&self, job: &Reader) -> bool {
+        let mut flushes =
+            [None, Some(self.name.clone())].into_iter().map(|chain| flushed(self.firewall, &self.table, chain));
+        is_awaited(job, self.firewall) || flushes.any(|flush| job.host().expects(&flush))
+    }
+
     fn has(&self, rule: &[String]) -> Result<bool> {
         self.firewall.has_rule(&self.table, &self.name, rule)
     }
@@ -75,6 +82,10 @@ impl std::fmt::Display for Chain {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(out, "{} ({} table {})", self.name, self.firewall.program(), self.table)
     }
+}
+
+fn flushed(firewall: Firewall, table: &str, chain: Option<String>) -> Foreseen {
+    Foreseen::Flushed { program: firewall.program(), table: table.to_owned(), chain }
 }
 
 /// Whether an earlier state of a dry run may be about to install the tool. Until then the filter counts as empty.

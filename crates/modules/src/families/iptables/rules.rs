@@ -7,7 +7,7 @@ use brine_system::Permit;
 use brine_system::firewall::Firewall;
 
 use super::saved::{Save, SavedRules};
-use super::{Chain, is_awaited, rule};
+use super::{Chain, rule};
 use crate::{Plan, Reader, Writer, state};
 
 #[derive(Arguments)]
@@ -107,7 +107,7 @@ fn plan(job: &Reader, request: Request, options: Map, position: Option<Value>, c
     };
     for options in described {
         let edit = Edit::read(job, &request, options, position.clone(), choose)?;
-        let needed = if is_awaited(job, edit.chain.firewall) { edit.adds() } else { edit.is_needed()? };
+        let needed = if edit.chain.would_be_empty(job) { edit.adds() } else { edit.is_needed()? };
         if let Some(file) = edit.file.as_ref().filter(|file| !work.files.contains(file))
             && (needed || (edit.adds() && !file.is_current(job)?))
         {

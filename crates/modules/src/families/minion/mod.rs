@@ -1,6 +1,5 @@
 //! `minion`: what a master on the same host knows of its minions.
 
-use brine_config::Role;
 use brine_data::{Map, Result};
 use brine_system::fs::{self, Links};
 
@@ -12,8 +11,7 @@ pub(crate) const MODULES: &[Module] = &[Module { name: "minion", functions: &[LI
 #[function]
 fn list(job: &Reader) -> Result<Map> {
     let own = job.config().pki_dir();
-    let masters =
-        if job.config().origin().role == Role::Master { own.to_owned() } else { own.with_file_name("master") };
+    let masters = if job.is_on_master() { own.to_owned() } else { own.with_file_name("master") };
     let mut listed = Map::new();
     for state in ["minions", "minions_pre", "minions_denied", "minions_rejected"] {
         let folder = masters.join("brine").join(state);

@@ -2,8 +2,9 @@
 
 mod jobs;
 mod refresh;
+mod runner;
 mod sync;
 
 use crate::Module;
 
-pub(crate) const MODULES: &[Module] = &[jobs::MODULE, refresh::MODULE, sync::MODULE];
+pub(crate) const MODULES: &[Module] = &[jobs::MODULE, refresh::MODULE, runner::MODULE, sync::MODULE];

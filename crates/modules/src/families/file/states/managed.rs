@@ -210,6 +210,8 @@ impl Template {
 
     /// The state's own variables over `standing` ones, with what `file.accumulated` has gathered for `path`.
     fn variables(&self, job: &Reader, path: &Path, mut standing: Map) -> Map {
+        // Python templates find the state's variables in one dictionary.
+        standing.extend((self.engine == "py").then(|| ("context", self.variables.clone())));
         standing.extend(self.variables.clone());
         standing.extend(super::accumulated::for_template(job, path).map(|gathered| ("accumulator", gathered)));
         standing

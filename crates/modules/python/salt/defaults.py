@@ -1,0 +1,4 @@
+"""Constants."""
+
+DEFAULT_TARGET_DELIM = ":"
+NOT_SET = object()
