@@ -18,7 +18,12 @@ fn an_option_never_takes_a_named_argument_for_its_value() {
         assert_eq!(host.run("exec", &["*", "state.apply", option, "test=True"]).code, 64, "{option}");
     }
     assert!(!host.path("out/ran").exists() && !host.path("test=True").exists());
-    assert_snapshot!(host.call(&["state.apply", "--id", "test=True"]), @"");
+    assert_snapshot!(host.call(&["state.apply", "--id", "test=True"]), @r"
+    exit 64
+    -- stderr --
+    error: the option --id needs a value, and 'test=True' looks like a function's argument
+      hint: if that is the value, write --id=test=True
+    ");
 }
 
 #[test]

@@ -4,10 +4,16 @@ mod support;
 
 mod cache;
 mod cache_property;
+mod config;
+mod demo;
+mod exec;
 mod extensions;
 mod flags;
 mod host_data;
 mod host_facts;
 mod host_settings;
+mod key;
+mod run;
 mod sources;
+mod streams;
 mod template_calls;

@@ -79,7 +79,17 @@ impl Stop {
             Stop::NoTargets(error) => (format!("error: {error}"), Exit::NO_TARGETS),
             Stop::Failed(error) => (format!("error: {error}"), Exit::FAILURE),
         };
-        console::note(message.trim_end());
+        complain(message.trim_end());
         exit
+    }
+}
+
+/// Shows why a command failed. The default folders are root's, which is what a newcomer runs into first.
+pub fn complain(message: &str) {
+    console::note(message);
+    if message.contains("Permission denied") && !message.contains("hint:") && !nix::unistd::geteuid().is_root() {
+        console::note(
+            "  hint: run this as root, or use -c with a configuration whose root_dir is a folder of your own",
+        );
     }
 }

@@ -107,3 +107,8 @@ pub fn sls_variables(sls: &str, path: &str) -> Map {
         "sls_path" => folder.replace('/', "_"),
     }
 }
+
+/// `plain` as Python's `pprint` lays it out.
+pub fn pretty(plain: &Value) -> Result<String> {
+    builtins::filters::pretty::format(&value::convert::import(plain))
+}

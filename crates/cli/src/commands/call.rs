@@ -10,7 +10,7 @@ use brine_engine::{Call, Return};
 use brine_minion::{Caller, Progress, Relay};
 
 use crate::console;
-use crate::exit::{Ending, Exit, Stop};
+use crate::exit::{self, Ending, Exit, Stop};
 use crate::flags::{self, ArgumentFlags, LogLevelFlag, OutputFlags, SetupFlags};
 use crate::invocation::{Invocation, Refused};
 use crate::output::{Hints, Palette, progress_line};
@@ -112,7 +112,7 @@ pub fn run(invocation: &Invocation) -> Ending {
         let hints = Hints { outputter: returned.outputter.as_deref(), failed: returned.retcode != 0 };
         printer.show(&map! { "local" => returned.value }.into(), hints)?;
     } else {
-        console::note(&returned.value);
+        exit::complain(&returned.value.to_string());
     }
     Ok(exit)
 }

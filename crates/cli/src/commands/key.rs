@@ -68,8 +68,8 @@ struct KeyFlags {
     #[arg(short = 'F', long, group = "action")]
     finger_all: bool,
     /// `salt-key -F master` is a common way to write `-F`.
-    #[arg(hide = true, requires = "finger_all", conflicts_with_all = ["accept_all", "reject_all", "delete_all", "accept", "reject", "delete"])]
-    _word: Option<String>,
+    #[arg(hide = true)]
+    word: Option<String>,
     /// Make a key pair, NAME.pem and NAME.pub, to hand to a new minion
     #[arg(long, value_name = "NAME", group = "action")]
     gen_keys: Option<MinionId>,
@@ -125,6 +125,10 @@ type Selection = Vec<(KeyState, Vec<MinionId>)>;
 
 pub fn run(invocation: &Invocation) -> Ending {
     let flags: KeyFlags = invocation.parse(REFUSED)?;
+    if let Some(word) = flags.word.as_ref().filter(|_| !flags.finger_all) {
+        let error = error!("'{word}' belongs to no option");
+        return Err(Stop::Usage(error.with_hint("-a, -r and -d take one quoted glob; -A, -R and -D mean all keys")));
+    }
     if let Some(name) = &flags.gen_keys {
         KeyPair::load_or_create(&flags.gen_keys_dir, name.as_str())?;
         return Ok(Exit::SUCCESS);
@@ -266,8 +270,11 @@ impl Change {
 fn confirmed(change: Change) -> Result<bool> {
     let usually = change != Change::Delete;
     console::prompt(if usually { "Proceed? [n/Y] " } else { "Proceed? [N/y] " });
-    Ok(console::read_line()?
-        .is_some_and(|line| line.trim().chars().next().map_or(usually, |first| matches!(first, 'y' | 'Y'))))
+    let Some(answer) = console::read_line()? else {
+        console::note("(no answer; -y skips the question)");
+        return Ok(false);
+    };
+    Ok(answer.trim().chars().next().map_or(usually, |first| matches!(first, 'y' | 'Y')))
 }
 
 fn chosen(globs: &Option<String>, all: bool) -> Option<&str> {

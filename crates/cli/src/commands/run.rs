@@ -86,7 +86,8 @@ pub fn run(invocation: &Invocation) -> Ending {
             None => flags.on_master(&client, "doc.runner", Args::positional(&flags.function), &printer).await,
             Some(name @ "state.event") => listen(client, bound(name, args)?).await,
             Some(name @ "jobs.attach") => {
-                let jid = bound::<Attaching>(name, args)?.jid.parse().map_err(Stop::Usage)?;
+                let Attaching { jid } = bound(name, args)?;
+                let jid = jid.parse::<Jid>().map_err(|error| Stop::Usage(error.within(format_args!("'{jid}'"))))?;
                 flags.attach(invocation, &config, jid, &printer).await
             }
             Some(name) => flags.on_master(&client, name, args, &printer).await,

@@ -57,9 +57,8 @@ impl OutputFlags {
     }
 
     fn palette(&self, config: &Config) -> Result<Palette> {
-        let unwanted = self.no_color || std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
-        let fitting = self.out_file.is_none() && console::is_capable(&io::stdout()) && config.get("color")?;
-        Ok(if self.force_color || fitting && !unwanted { Palette::Colored } else { Palette::Plain })
+        let fitting = self.out_file.is_none() && console::wants_color(&io::stdout()) && config.get("color")?;
+        Ok(if self.force_color || fitting && !self.no_color { Palette::Colored } else { Palette::Plain })
     }
 
     fn indent(&self, config: &Config) -> Result<Indent> {

@@ -30,6 +30,7 @@ pub enum Format {
     Yaml,
     Txt,
     Raw,
+    Pprint,
     Key,
     Quiet,
     NewlineValuesOnly,
@@ -113,6 +114,7 @@ fn render(data: &Value, format: Format, style: &Style, failed: bool) -> Result<S
         Format::Txt => plain::write_txt(&mut page, data),
         Format::NewlineValuesOnly => plain::write_values(&mut page, data),
         Format::Raw => page.plain(&data.to_string()),
+        Format::Pprint => page.plain(&brine_render::pretty(data)?),
         Format::Json => return Ok(plain::json(data, style.indent)),
         Format::Yaml => return plain::yaml(data, style.indent),
         Format::Quiet => {}

@@ -4,6 +4,8 @@ mod files;
 mod general;
 mod git;
 mod kind;
+#[cfg(test)]
+mod manual;
 mod modules;
 mod network;
 mod output;

@@ -2,16 +2,17 @@
 
 use std::fs::{self, File};
 use std::net::{Ipv4Addr, TcpListener};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use brine_client::{Client, Events};
 use brine_config::{Config, Flavor, Origin, Role};
 use brine_data::{Context, Map, Result, bail, map, yaml};
+use brine_system::daemon::signal_tree;
 use include_dir::{Dir, include_dir};
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
+use nix::sys::signal::Signal;
 use tempfile::TempDir;
 
 static STATES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../states");
@@ -20,7 +21,6 @@ static PILLAR: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../pillar");
 /// Each minion's id and role.
 pub const MINIONS: [(&str, &str); 3] = [("web1", "web"), ("web2", "web"), ("db1", "db")];
 const PAUSE: Duration = Duration::from_millis(10);
-const STOP_PATIENCE: Duration = Duration::from_secs(5);
 
 /// Dropping it stops the daemons and deletes the folder.
 pub struct Fleet {
@@ -64,6 +64,7 @@ impl Fleet {
             "file_roots" => roots("states"),
             "pillar_roots" => roots("pillar"),
             "pillar_secrets" => vec!["postgres:password"],
+            "state_output_profile" => false,
         };
         self.start("master", Role::Master, settings)?;
         let origin =
@@ -112,7 +113,8 @@ impl Fleet {
             fs::write(home.join(role.name()), &text)?;
             let mut command = Command::new(&self.program);
             command.args([role.name(), "-c"]).arg(&home).stdin(Stdio::null()).stdout(Stdio::null());
-            command.stderr(File::create(home.join("stderr"))?).spawn()
+            // In a group of its own, so that Ctrl-C reaches only the demo, which then ends everything.
+            command.stderr(File::create(home.join("stderr"))?).process_group(0).spawn()
         };
         let daemon = spawn().context(|| format!("cannot start {name}"))?;
         self.daemons.push((name, daemon));
@@ -120,20 +122,14 @@ impl Fleet {
     }
 }
 
+/// Nothing of this fleet is kept, so it needs no orderly end. Jobs that still run would write to the folder again.
 impl Drop for Fleet {
     fn drop(&mut self) {
-        let is_running = |daemon: &mut Child| matches!(daemon.try_wait(), Ok(None));
         for (_, daemon) in self.daemons.iter_mut().rev() {
-            if is_running(daemon) {
-                let _ = kill(Pid::from_raw(daemon.id().cast_signed()), Signal::SIGTERM);
+            if matches!(daemon.try_wait(), Ok(None)) {
+                let _ = signal_tree(daemon.id(), Signal::SIGKILL as i32);
+                let _ = daemon.kill().and_then(|()| daemon.wait());
             }
-        }
-        let deadline = Instant::now() + STOP_PATIENCE;
-        for (_, daemon) in &mut self.daemons {
-            while is_running(daemon) && Instant::now() < deadline {
-                std::thread::sleep(PAUSE);
-            }
-            let _ = daemon.kill().and_then(|()| daemon.wait());
         }
     }
 }

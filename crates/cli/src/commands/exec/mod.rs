@@ -73,7 +73,7 @@ struct Exec {
     /// Leave the minions that did not return out of the results
     #[arg(long)]
     hide_timeout: bool,
-    /// Show the documentation of the function or module, or of all
+    /// Show the documentation that one target has of the function or module, or of all
     #[arg(short, long, alias = "documentation")]
     doc: bool,
     /// Show the master's configuration, with its defaults

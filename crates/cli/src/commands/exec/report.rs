@@ -137,10 +137,13 @@ impl Tally {
 
     fn complaint(&self) -> Option<String> {
         let faults = [("failed", &self.failed), ("did not return", &self.silent)];
-        let faults = faults.iter().filter(|(_, ids)| !ids.is_empty());
+        let mut faults = faults.iter().filter(|(_, ids)| !ids.is_empty());
+        if self.targeted == 1 {
+            return faults.next().map(|(fault, ids)| format!("error: {} {fault}", first_few(ids)));
+        }
         let parts: Vec<String> =
             faults.map(|(fault, ids)| format!("{} {fault} ({})", ids.len(), first_few(ids))).collect();
-        (!parts.is_empty()).then(|| format!("error: of {} targeted, {}", self.targeted, parts.join(" and ")))
+        (!parts.is_empty()).then(|| format!("error: of {} minions, {}", self.targeted, parts.join(" and ")))
     }
 }
 

@@ -75,7 +75,7 @@ fn set_known_host(job: &Writer, user: Given<String>, hostname: String, #[arg(fla
         return Ok(map! { "status" => "exists", "keys" => bodies });
     };
     let mut answer = map! { "status" => "updated" };
-    answer.extend(wanted.store(&mut file, &address, &keys));
+    answer.extend(wanted.store(&mut file, &hostname, &keys)?);
     file.save(job)?;
     Ok(answer)
 }

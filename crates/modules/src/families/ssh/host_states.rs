@@ -31,7 +31,7 @@ fn present(
         let Some(keys) = wanted.keys(&file, &name)? else {
             return Ok(Outcome::unchanged(format!("{subject} are as wanted")));
         };
-        let changes = wanted.store(&mut file, &address, &keys);
+        let changes = wanted.store(&mut file, &name, &keys)?;
         file.save(job)?;
         Ok(Outcome::changed(format!("{subject} were stored"), changes))
     });

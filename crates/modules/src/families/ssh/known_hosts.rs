@@ -121,17 +121,22 @@ impl Wanted {
     }
 
     /// Puts `keys` in place of the stored ones, and describes both as `old` and `new`.
-    pub fn store(&self, file: &mut KeyFile, address: &str, keys: &[HostKey]) -> Map {
+    pub fn store(&self, file: &mut KeyFile, host: &str, keys: &[HostKey]) -> Result<Map> {
+        let address = &address(host, self.port.0)?;
         let old = describe(&file.keys_of(address), &self.fingerprint_hash_type);
         file.forget(address, self.enc.0.as_deref());
         for HostKey { names, kind, body } in keys {
             file.push(format!("{names} {kind} {body}"));
         }
         let new = match (&self.key.0, keys) {
-            (Some(_), [key]) => vec![map! { "hostname" => address, "enc" => &key.kind, "key" => &key.body }].into(),
+            (Some(_), [key]) => {
+                let mut given = map! { "hostname" => host, "enc" => &key.kind, "key" => &key.body };
+                given.extend(self.port.0.filter(|_| address != host).map(|port| ("port", port)));
+                vec![given].into()
+            }
             _ => describe(keys, &self.fingerprint_hash_type),
         };
-        map! { "old" => old, "new" => new }
+        Ok(map! { "old" => old, "new" => new })
     }
 
     pub fn stored(&self, file: &KeyFile, address: &str) -> Vec<HostKey> {

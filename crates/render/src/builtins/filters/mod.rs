@@ -3,7 +3,7 @@
 mod html;
 mod numbers;
 mod plain;
-mod pretty;
+pub mod pretty;
 mod selection;
 mod sequences;
 mod serializers;
