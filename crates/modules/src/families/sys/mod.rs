@@ -159,8 +159,9 @@ fn list_renderers(#[arg(rest)] names: Vec<String>) -> Result<Value> {
     Ok(["gpg", "jinja", "json", "py", "yaml"].into_iter().filter(is_wanted).collect())
 }
 
-/// Answers `True`. Every job loads modules afresh, so there is nothing to reload.
-#[function(tracked)]
-fn reload_modules() -> Result<bool> {
+/// Loads the tree's own modules afresh when this job next uses them. Every new job does so anyway.
+#[function]
+fn reload_modules(job: &Reader) -> Result<bool> {
+    job.extensions().reload();
     Ok(true)
 }
