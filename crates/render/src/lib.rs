@@ -8,6 +8,7 @@ mod lint;
 mod lower;
 mod pipe;
 mod salt_filters;
+mod stateconf;
 mod syntax;
 mod value;
 
@@ -18,7 +19,7 @@ use brine_data::{Args, Map, Result, Value, map, text};
 use serde::{Deserialize, Serialize};
 
 pub use disclosure::{Disclosure, disclosure};
-pub use lint::lint;
+pub use lint::{lint, lint_jinja};
 
 /// Everything outside a template. Whoever implements it sees all that a render depends on.
 pub trait World: Send + Sync {

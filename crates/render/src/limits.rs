@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use brine_data::{Result, bail, error};
 
 /// Tags within tags, and brackets within brackets.
-pub const MAX_NESTING: usize = 60;
+pub const MAX_NESTING: usize = 40;
 /// Operations applied one to the result of another in a single expression.
 pub const MAX_CHAIN: usize = 400;
 /// Macros, imports and includes that are under way at once.

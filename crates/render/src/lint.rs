@@ -11,14 +11,22 @@ use crate::syntax::{self, Argument, Expr, Form, Options, Passing, Source, walk};
 /// Finds errors of syntax, and unknown renderers, filters, tests and literally named `salt[..]` functions, also in
 /// branches that would not be taken.
 pub fn lint(template: Template<'_>, has_function: &dyn Fn(&str) -> bool) -> Vec<Error> {
+    let starts_with_jinja =
+        |text: &str| Ok(matches!(pipe::renderers(template, text)?[..], [Renderer::Jinja | Renderer::Stateconf(_), ..]));
+    match text::decode(template.path, template.source).and_then(|text| starts_with_jinja(&text)) {
+        Ok(true) => lint_jinja(template, has_function),
+        Ok(false) => Vec::new(),
+        Err(error) => vec![error],
+    }
+}
+
+/// As [`lint`], for a file that Jinja alone renders, whatever its first line says.
+pub fn lint_jinja(template: Template<'_>, has_function: &dyn Fn(&str) -> bool) -> Vec<Error> {
     with_stack(|| findings(template, has_function)).unwrap_or_else(|error| vec![error])
 }
 
 fn findings(template: Template<'_>, has_function: &dyn Fn(&str) -> bool) -> Result<Vec<Error>> {
     let text = text::decode(template.path, template.source)?;
-    if pipe::renderers(template, &text)?.first() != Some(&Renderer::Jinja) {
-        return Ok(Vec::new());
-    }
     let (options, header) = Options::for_file(template.jinja_options, &text)?;
     let source = Source { path: template.path, text: &text, header };
     let body = syntax::parse(source, &options)?;
@@ -62,6 +70,11 @@ fn name_asked_about(expression: &Expr<'_>) -> Option<String> {
     match &*expression.form {
         Form::Compare(name, links) if matches!(&links[..], [(_, salt)] if salt.is_name("salt")) => {
             name.as_text().map(String::from)
+        }
+        Form::Call(callee, arguments)
+            if member(callee).is_some_and(|(salt, name)| salt.is_name("salt") && name == "get") =>
+        {
+            literal(arguments, 0).map(String::from)
         }
         Form::Test(name, test, _) if test == "filter" || test == "test" => name.as_text().map(String::from),
         Form::Test(function, test, _) if test == "defined" || test == "undefined" => function_name(function),

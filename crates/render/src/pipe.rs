@@ -7,7 +7,7 @@ use brine_data::yaml::{self, Outline};
 use brine_data::{Error, Location, Map, Result, Value, error, json};
 
 use crate::engine::{self, LineMap};
-use crate::{Rendered, Template, World};
+use crate::{Rendered, Template, World, stateconf};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Renderer {
@@ -16,6 +16,7 @@ pub enum Renderer {
     Json,
     Gpg,
     Python,
+    Stateconf(stateconf::Settings),
 }
 
 const RENDERERS: [(&str, Renderer); 5] = [
@@ -31,7 +32,7 @@ const MESSAGE_END: &str = "-----END PGP MESSAGE-----";
 
 /// The renderers that the first line of `text` names, or else the default ones.
 pub fn renderers(template: Template<'_>, text: &str) -> Result<Vec<Renderer>> {
-    let named = text.lines().next().and_then(|line| line.strip_prefix("#!")).filter(|pipe| !pipe.starts_with('/'));
+    let named = named_pipe(text);
     let here = || named.map_or_else(|| Location::file(template.path), |_| Location::quoting(template.path, 1, text));
     let pipe = match named.unwrap_or(template.default_pipe).trim() {
         "yaml_jinja" => "jinja|yaml",
@@ -41,8 +42,21 @@ pub fn renderers(template: Template<'_>, text: &str) -> Result<Vec<Renderer>> {
     pipe.split('|').map(|part| renderer(part.trim()).map_err(|error| error.at(here()))).collect()
 }
 
+/// What follows `#!` on the first line, unless that is the path of a program.
+pub fn named_pipe(text: &str) -> Option<&str> {
+    text.lines().next()?.strip_prefix("#!").filter(|pipe| !pipe.starts_with('/'))
+}
+
+/// The line is emptied and not removed, so that the others keep their numbers.
+pub fn without_pipe_line(text: &str) -> &str {
+    if text.starts_with("#!") { &text[text.find('\n').unwrap_or(text.len())..] } else { text }
+}
+
 fn renderer(part: &str) -> Result<Renderer> {
     let (name, options) = part.split_once(' ').unwrap_or((part, ""));
+    if name == "stateconf" {
+        return stateconf::Settings::parse(options).map(Renderer::Stateconf);
+    }
     match RENDERERS.iter().find(|(known, _)| *known == name) {
         // Only `jinja` has an option, which says that its input is text. It always is here.
         Some((_, Renderer::Jinja)) if !matches!(options.trim(), "" | "-s") => {
@@ -50,7 +64,7 @@ fn renderer(part: &str) -> Result<Renderer> {
         }
         Some((_, renderer)) => Ok(*renderer),
         None => Err(error!("brine has no renderer '{name}'")
-            .with_hint("the renderers are jinja, yaml, json, gpg and py")
+            .with_hint("the renderers are jinja, yaml, json, gpg, py and stateconf")
             .suggesting(name, RENDERERS.map(|(known, _)| known))),
     }
 }
@@ -59,9 +73,18 @@ pub fn run(world: &Arc<dyn World>, template: Template<'_>, source: &str) -> Resu
     if source.trim().is_empty() {
         return Ok(Rendered { value: Map::new().into(), outline: Outline::default() });
     }
+    run_through(world, template, source, &renderers(template, source)?)
+}
+
+pub fn run_through(
+    world: &Arc<dyn World>,
+    template: Template<'_>,
+    source: &str,
+    renderers: &[Renderer],
+) -> Result<Rendered> {
     let mut pipe = Pipe { world, template, source, value: None, lines: None, outline: Outline::default() };
-    for renderer in renderers(template, source)? {
-        pipe.pass_through(renderer)?;
+    for renderer in renderers {
+        pipe.pass_through(*renderer)?;
     }
     Ok(Rendered { value: pipe.value.unwrap_or_else(|| source.into()), outline: pipe.outline })
 }
@@ -97,15 +120,25 @@ impl Pipe<'_> {
                 if value.is_truthy() { value } else { Map::new().into() }
             }
             Renderer::Json => {
-                let text = self.text()?;
-                // The line is emptied and not removed, so that the others keep their numbers.
-                let text = if text.starts_with("#!") { &text[text.find('\n').unwrap_or(text.len())..] } else { text };
+                let text = without_pipe_line(self.text()?);
                 match text.trim() {
                     "" => Map::new().into(),
                     _ => json::parse(path, text).map_err(|error| self.relocate(error))?,
                 }
             }
             Renderer::Python => self.world.run_python(path, self.text()?, self.template.variables)?,
+            Renderer::Stateconf(settings) => {
+                let states = match self.value.take() {
+                    Some(value @ Value::Map(_)) => Rendered { value, outline: std::mem::take(&mut self.outline) },
+                    text => {
+                        self.value = text;
+                        stateconf::render(self.world, self.template, self.text()?, settings)?
+                    }
+                };
+                let Rendered { value, outline } = stateconf::rewrite(self.template, states, settings)?;
+                self.outline = outline;
+                value
+            }
             Renderer::Gpg => {
                 let mut value = self.value.take().unwrap_or_else(|| self.source.into());
                 decrypt(&**self.world, &mut value).map_err(|error| error.at(Location::file(path)))?;

@@ -52,6 +52,7 @@ pub(crate) mod service;
 pub(crate) mod slsutil;
 pub(crate) mod ssh;
 pub(crate) mod state;
+pub(crate) mod stateconf;
 pub(crate) mod status;
 pub(crate) mod sys;
 pub(crate) mod sysctl;
@@ -114,6 +115,7 @@ pub(crate) const FAMILIES: &[&[Module]] = &[
     slsutil::MODULES,
     ssh::MODULES,
     state::MODULES,
+    stateconf::MODULES,
     status::MODULES,
     sys::MODULES,
     sysctl::MODULES,

@@ -8,7 +8,8 @@ use brine_data::{Error, Result, bail, error};
 use super::methods::{self, Method};
 use crate::engine::{Scope, Session, access, printed_as};
 use crate::limits::{MAX_RANGE, check_items};
-use crate::value::{Arguments, Dict, NONE, Optional, Python, SeqKind, Value, View, convert, print, tuple};
+use crate::value::convert::{Converter, NotData};
+use crate::value::{Arguments, Dict, Optional, Python, SeqKind, Value, View, convert, none, print, tuple};
 
 type Function = fn(&Session, &Builtin, Arguments) -> Result<Value>;
 
@@ -27,7 +28,9 @@ const FUNCTIONS: [(&str, Function); 10] = [
         }))
     }),
     ("ifelse", |session, _, arguments| {
-        Ok(convert::import(&session.world.call("match.ifelse", convert::export_arguments(&arguments)?)?))
+        Ok(convert::import(
+            &session.world.call("match.ifelse", Converter::new(NotData::Refuse).export_arguments(&arguments)?)?,
+        ))
     }),
     ("show_full_context", |_, builtin, arguments| arguments.none().and_then(|()| full_context(builtin))),
     ("lipsum", |session, _, arguments| lipsum(session, arguments)),
@@ -134,10 +137,10 @@ impl Cycler {
                 let cycler = Cycler::of(owner, arguments)?;
                 let current = cycler.member("current");
                 cycler.position.fetch_add(1, Relaxed);
-                Ok(current.unwrap_or_else(NONE))
+                Ok(current.unwrap_or_else(none))
             })),
             "reset" => Some(("reset", |_, owner, arguments| {
-                Ok(Cycler::of(owner, arguments)?.position.store(0, Relaxed).into())
+                Cycler::of(owner, arguments).map(|cycler| cycler.position.store(0, Relaxed)).map(Value::from)
             })),
             _ => None,
         }
@@ -152,7 +155,7 @@ impl Cycler {
 impl Joiner {
     pub fn call(&self) -> Value {
         match self.separator.view() {
-            View::Seq(separator) if self.is_used.swap(true, Relaxed) => separator.get(0).unwrap_or_else(NONE),
+            View::Seq(separator) if self.is_used.swap(true, Relaxed) => separator.get(0).unwrap_or_else(none),
             _ => "".into(),
         }
     }

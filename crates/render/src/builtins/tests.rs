@@ -109,14 +109,14 @@ fn is_sequence(value: &Value, view: View<'_>) -> bool {
 
 pub fn is_iterable(value: &Value) -> Result<bool> {
     let view = value.defined()?.view();
-    Ok(is_sequence(value, view) || matches!(view, View::Seq(_) | View::DictView(_)))
+    Ok(is_sequence(value, view) || matches!(view, View::Seq(_) | View::DictPart(_)))
 }
 
 /// Equal scalars of one type count as the same object, as small ones are in Python.
 fn is_same(value: &Value, other: &Value) -> Result<bool> {
     match (value.view(), other.view()) {
         (View::Undefined(_), _) | (_, View::Undefined(_)) => Ok(false),
-        (View::Seq(_) | View::Dict(_) | View::DictView(_) | View::Other, _) => Ok(compare::is_same(value, other)),
+        (View::Seq(_) | View::Dict(_) | View::DictPart(_) | View::Other, _) => Ok(compare::is_same(value, other)),
         (left, right) => {
             Ok(std::mem::discriminant(&left) == std::mem::discriminant(&right) && compare::equal(value, other)?)
         }

@@ -12,7 +12,7 @@ use super::{Session, printed_as};
 use crate::builtins::globals::{Builtin, Cycler, Joiner, Namespace};
 use crate::builtins::methods::{self, Method};
 use crate::syntax::Comparison;
-use crate::value::{Arguments, Key, NONE, Python, SeqKind, Undefined, Value, View, compare, text_like};
+use crate::value::{Arguments, Key, Python, SeqKind, Undefined, Value, View, compare, none, text_like};
 
 /// A method together with the value that it was taken from.
 struct BoundMethod {
@@ -102,7 +102,7 @@ fn as_loop(value: &Value) -> Result<&Loop> {
 
 fn get_from_table(_: &Session, table: &Value, arguments: Arguments) -> Result<Value> {
     let ([key], [default]) = arguments.bind(["key"], ["default"])?;
-    Ok(real_item(table, &key)?.or(default).unwrap_or_else(NONE))
+    Ok(real_item(table, &key)?.or(default).unwrap_or_else(none))
 }
 
 fn real_item(owner: &Value, key: &Value) -> Result<Option<Value>> {

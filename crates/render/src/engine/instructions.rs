@@ -13,7 +13,7 @@ use super::{Session, blocks, printed_as};
 use crate::builtins::{filters, tests};
 use crate::limits::check_items;
 use crate::syntax::{Comparison, Operator};
-use crate::value::{Arguments, Dict, Entries, Key, NONE, Python, Value, arithmetic, list, print, tuple, weight_if_new};
+use crate::value::{Arguments, Dict, Entries, Key, Python, Value, arithmetic, list, none, print, tuple, weight_if_new};
 
 /// The first operand is what the filter is applied to.
 type Instruction = fn(&Session, Operands<'_>) -> Result<Value>;
@@ -53,20 +53,26 @@ const INSTRUCTIONS: &[(&str, Instruction)] = &[
     ("assign", |session, operands| {
         operands.scope(0)?.assign(session, operands.object(1)?, operands.get(2)?.clone()).map(Value::from)
     }),
-    ("bind", |_, operands| Ok(operands.scope(0)?.set_imported(operands.text(1)?, operands.get(2)?.clone()).into())),
+    ("bind", |_, operands| {
+        operands.scope(0)?.set_imported(operands.text(1)?, operands.get(2)?.clone());
+        Ok(none())
+    }),
     ("lacks", |_, operands| Ok(operands.scope(0)?.own(operands.text(1)?).is_none().into())),
     ("closure", |session, operands| Ok(Macro::define(session, operands.scope(0)?, operands.shared(1)?))),
     // Loops
     ("start", |_, operands| start(operands).map(Value::from_dyn_object)),
     ("recurse", |session, operands| start(operands)?.run(session)),
     ("next", |session, operands| {
-        let Some(scope) = operands.shared::<Loop>(0)?.next(session)? else { return Ok(NONE()) };
+        let Some(scope) = operands.shared::<Loop>(0)?.next(session)? else { return Ok(none()) };
         session.budget.print(operands.get(1)?.as_usize().unwrap_or(0))?;
         Ok(Value::from_dyn_object(scope))
     }),
-    ("leave", |_, operands| Ok(operands.object::<Loop>(0)?.leave(operands.flag(1)?).into())),
+    ("leave", |_, operands| {
+        operands.object::<Loop>(0)?.leave(operands.flag(1)?);
+        Ok(none())
+    }),
     ("has_left", |_, operands| Ok(operands.object::<Loop>(0)?.has_left().into())),
-    ("complete", |_, operands| Ok(operands.object::<Loop>(0)?.complete().into())),
+    ("complete", |_, operands| operands.object(0).map(Loop::complete).map(Value::from)),
     ("has_completed", |_, operands| Ok(operands.object::<Loop>(0)?.has_completed().into())),
     // Other files
     ("import", |session, operands| session.import(operands.get(0)?, operands.context()?.as_ref())),

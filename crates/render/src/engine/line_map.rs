@@ -48,8 +48,21 @@ impl LineMap {
         {
             own.extend(["\n  which Jinja rendered as\n", excerpt]);
         }
-        let moved = Error::new(error.message()).of_kind(error.kind()).at(location);
-        error.hint().into_iter().fold(moved, Error::with_hint)
+        let moved = Error::new(self.renumber(error.message())).of_kind(error.kind()).at(location);
+        error.hint().map(|hint| self.renumber(hint)).into_iter().fold(moved, Error::with_hint)
+    }
+
+    /// Translates the lines that a message itself speaks of.
+    fn renumber(&self, message: &str) -> String {
+        const LEAD: &str = "on line ";
+        let parts = message.split(LEAD).enumerate().map(|(index, part)| {
+            let (digits, rest) = part.split_at(part.bytes().take_while(u8::is_ascii_digit).count());
+            match digits.parse() {
+                Ok(line) if index > 0 => format!("{}{rest}", self.source_line(line)),
+                _ => part.to_owned(),
+            }
+        });
+        parts.collect::<Vec<_>>().join(LEAD)
     }
 
     pub fn translate(&self, outline: &mut Outline) {

@@ -132,13 +132,16 @@ impl Session {
 fn locate(failure: &minijinja::Error, unit: &Unit) -> Error {
     let error = match std::error::Error::source(failure).and_then(|cause| cause.downcast_ref::<Error>()) {
         Some(error) => error.clone(),
-        None => error!("the template cannot be run: {}", failure.detail().unwrap_or("unknown cause")),
+        None => error!(
+            "the template cannot be run ({}), which is a bug in brine",
+            failure.detail().unwrap_or("unknown cause")
+        ),
     };
     let here = match failure.range() {
         Some(range) => unit.locate(range.start),
         None => Location::file(&unit.file.path),
     };
-    let is_repeated = error.chain().last().or(error.location()) == Some(&here);
+    let is_repeated = error.location().into_iter().chain(error.chain()).any(|step| *step == here);
     if is_repeated || error.chain().len() >= LONGEST_CHAIN { error } else { error.at(here) }
 }
 

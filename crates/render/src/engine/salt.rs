@@ -3,7 +3,8 @@
 use brine_data::{Result, Value as Plain, error};
 
 use super::{Session, printed_as};
-use crate::value::{Arguments, Python, Undefined, Value, View, convert};
+use crate::value::convert::{Converter, NotData};
+use crate::value::{Arguments, Python, Undefined, Value, View};
 
 /// Functions that change a mapping which they are given, and return it.
 const EDITING: [Editing; 3] = [
@@ -18,8 +19,25 @@ struct Editing {
     switch: Option<(usize, &'static str)>,
 }
 
+/// Functions that pick from or merge their arguments. As in Salt, what they do not look at may be undefined.
+const MOVING: [&str; 13] = [
+    "config.get",
+    "config.option",
+    "defaults.deepcopy",
+    "defaults.merge",
+    "defaults.update",
+    "grains.filter_by",
+    "grains.get",
+    "match.filter_by",
+    "pillar.filter_by",
+    "pillar.get",
+    "slsutil.merge",
+    "slsutil.merge_all",
+    "slsutil.update",
+];
+
 /// Functions that return their `default` argument itself, not a copy, when they find nothing.
-const DEFAULTING: [&str; 3] = ["pillar.get", "grains.get", "config.get"];
+const DEFAULTING: [&str; 4] = ["config.get", "config.option", "grains.get", "pillar.get"];
 
 /// `salt`, or one of its families, such as `salt.cmd`.
 pub struct Functions {
@@ -71,31 +89,35 @@ impl Functions {
         let ([name], [default]) = arguments.bind(["key"], ["default"])?;
         Ok(match session.world.has_function(name.text()?) {
             true => Value::from_object(Function { name: name.text()?.to_owned() }),
-            false => default.unwrap_or_else(crate::value::NONE),
+            false => default.unwrap_or_else(crate::value::none),
         })
     }
 }
 
 impl Function {
     pub fn call(&self, session: &Session, arguments: &Arguments) -> Result<Value> {
-        let plain = convert::export_arguments(arguments).map_err(|error| error.within(&self.name))?;
-        let default = DEFAULTING
-            .contains(&self.name.as_str())
-            .then(|| plain.positional.get(1).or(plain.named.get("default")).cloned());
-        let result = session.world.call(&self.name, plain)?;
+        let name = self.name.as_str();
+        let default = argument(arguments, 1, "default").filter(|_| DEFAULTING.contains(&name));
+        let all = arguments.positional.iter().chain(arguments.named.iter().map(|(_, value)| value));
+        for given in all.filter(|given| !default.is_some_and(|default| std::ptr::eq(default, *given))) {
+            given.defined()?;
+        }
+        let mut converter = Converter::new(if MOVING.contains(&name) { NotData::HoldBack } else { NotData::Refuse });
+        let plain = converter.export_arguments(arguments).map_err(|error| error.within(name))?;
+        let plain_default = default.and(plain.positional.get(1).or(plain.named.get("default"))).cloned();
+        let result = session.world.call(name, plain)?;
+        session.budget.step(100)?;
+
         if let Plain::Map(changed) = &result
             && let Some(target) = self.edited(arguments)?
             && let View::Dict(dict) = target.view()
         {
-            convert::write_back(dict, changed);
+            converter.write_back(dict, changed);
             return Ok(target.clone());
         }
-        match argument(arguments, 1, "default") {
-            Some(own) if own.identity().is_some() && default.flatten().is_some_and(|plain| plain == result) => {
-                Ok(own.clone())
-            }
-            _ => Ok(convert::import(&result)),
-        }
+        // Merging works on a copy of the default.
+        let may_share = plain_default.as_ref() == Some(&result) && argument(arguments, 2, "merge").is_none();
+        Ok(default.filter(|_| may_share).cloned().unwrap_or_else(|| converter.import(&result)))
     }
 
     fn edited<'a>(&self, arguments: &'a Arguments) -> Result<Option<&'a Value>> {

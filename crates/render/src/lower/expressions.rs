@@ -51,7 +51,7 @@ impl Lowering<'_> {
                 self.logic(expression);
                 self.put(")");
             }
-            Form::Conditional { condition, then, otherwise } => self.conditional(condition, then, otherwise.as_ref()),
+            Form::Conditional { .. } => self.conditional(expression),
         }
     }
 
@@ -95,12 +95,15 @@ impl Lowering<'_> {
         self.put(")");
     }
 
+    /// A tag is kept to one line, since minijinja records no position for what spans several.
     fn literal(&mut self, literal: &Literal) {
         let value = match literal {
             Literal::None => return self.put("none"),
             Literal::Bool(flag) => return self.put(flag),
             Literal::Int(number) if i64::try_from(number).is_ok() => return self.put(number),
-            Literal::Str(text) if !text.contains(['"', '\\']) => return self.put(format_args!("\"{text}\"")),
+            Literal::Str(text) if !text.contains(['"', '\\', '\n', '\r']) => {
+                return self.put(format_args!("\"{text}\""));
+            }
             Literal::Int(number) => big_integer(number.clone()),
             Literal::Float(number) => Value::from(*number),
             Literal::Str(text) => Value::from(text.as_str()),
@@ -161,19 +164,25 @@ impl Lowering<'_> {
         self.expression(right);
     }
 
-    fn conditional(&mut self, condition: &Expr<'_>, then: &Expr<'_>, otherwise: Option<&Expr<'_>>) {
+    /// `a if b else c if d else e` becomes `((b and [a]) or (d and [c]) or [e])[0]`, which does not nest however long it is.
+    fn conditional(&mut self, expression: &Expr<'_>) {
+        let mut rest = Some(expression);
         self.put("(");
-        self.expression(then);
-        self.put(" if ");
-        self.condition(condition);
-        self.put(" else ");
-        match otherwise {
+        while let Some(Form::Conditional { condition, then, otherwise }) = rest.map(|rest| &*rest.form) {
+            self.condition(condition);
+            self.put(" and [");
+            self.expression(then);
+            self.put("] or ");
+            rest = otherwise.as_ref();
+        }
+        self.put("[");
+        match rest {
             Some(otherwise) => self.expression(otherwise),
             None => {
                 let nothing = self.constant(Undefined::lenient("the condition is false, and there is no 'else'"));
                 self.put(nothing);
             }
         }
-        self.put(")");
+        self.put("])[0]");
     }
 }

@@ -87,7 +87,8 @@ impl Lowering<'_> {
                 "\n" => self.put(plain),
                 newline => self.put(plain.replace('\n', newline)),
             }
-            let Some(brace) = brace else { return };
+            // The empty comment keeps this text, and so its position, apart from any that follows.
+            let Some(brace) = brace else { return self.put("{##}") };
             line += plain.matches('\n').count();
             self.mark(line);
             self.put("{{ \"{\" }}");

@@ -24,13 +24,19 @@ impl<'s> Parser<'s> {
     }
 
     pub fn expression(&mut self) -> Parsed<'s> {
-        let mut then = self.disjunction()?;
+        // `a if b else c if d else e` is gathered first, so that a long one does not count as nesting.
+        let (mut choices, mut last) = (Vec::new(), self.disjunction()?);
         while self.skip("if") {
             let condition = self.disjunction()?;
-            let otherwise = if self.skip("else") { Some(self.nested(Self::expression)?) } else { None };
-            then = self.node(then.line, Form::Conditional { condition, then, otherwise })?;
+            if self.skip("else") {
+                choices.push((std::mem::replace(&mut last, self.disjunction()?), condition));
+            } else {
+                last = self.node(last.line, Form::Conditional { condition, then: last, otherwise: None })?;
+            }
         }
-        Ok(then)
+        choices.into_iter().try_rfold(last, |otherwise, (then, condition)| {
+            self.node(then.line, Form::Conditional { condition, then, otherwise: Some(otherwise) })
+        })
     }
 
     /// An expression that stops before `if`.

@@ -1,5 +1,7 @@
 //! From source text to tokens, with whitespace control already applied.
 
+use std::ops::Range;
+
 use brine_data::{Error, Result, error};
 
 use super::tokens::{Kind, Token};
@@ -24,7 +26,8 @@ enum Opening {
     LineComment,
 }
 
-pub fn tokenize<'s>(source: Source<'s>, options: &Options) -> Result<Vec<Token<'s>>> {
+/// The tokens, and where the text of each comment is.
+pub fn tokenize<'s>(source: Source<'s>, options: &Options) -> Result<(Vec<Token<'s>>, Vec<Range<usize>>)> {
     let text = match source.text.strip_suffix('\n') {
         Some(text) if !options.keep_trailing_newline => text,
         _ => source.text,
@@ -38,13 +41,14 @@ pub fn tokenize<'s>(source: Source<'s>, options: &Options) -> Result<Vec<Token<'
     markers.extend(options.line_comment.as_deref().map(|prefix| (prefix, Opening::LineComment)));
     markers.sort_by_key(|(marker, _)| std::cmp::Reverse(marker.len()));
 
-    let mut lexer = Lexer { source, options, markers, text, position: 0, line: 1, tokens: Vec::new() };
+    let mut lexer =
+        Lexer { source, options, markers, text, position: 0, line: 1, tokens: Vec::new(), comments: Vec::new() };
     if let Some(header) = source.header {
         lexer.emit_text(header, header);
         lexer.advance(lexer.rest().find('\n').map_or(lexer.rest().len(), |end| end + 1));
     }
     lexer.run()?;
-    Ok(lexer.tokens)
+    Ok((lexer.tokens, lexer.comments))
 }
 
 struct Lexer<'s, 'o> {
@@ -55,6 +59,7 @@ struct Lexer<'s, 'o> {
     position: usize,
     line: usize,
     tokens: Vec<Token<'s>>,
+    comments: Vec<Range<usize>>,
 }
 
 impl<'s> Lexer<'s, '_> {
@@ -114,7 +119,9 @@ impl<'s> Lexer<'s, '_> {
             return Err(self.unclosed(line, "comment", end));
         };
         let has_sign = self.rest()[..offset].ends_with(['-', '+']);
-        self.advance(offset - usize::from(has_sign));
+        let length = offset - usize::from(has_sign);
+        self.comments.push(self.position..self.position + length);
+        self.advance(length);
         if !self.close(Opening::Comment) {
             self.advance(usize::from(has_sign) + end.len());
         }

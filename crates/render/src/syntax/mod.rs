@@ -9,6 +9,8 @@ mod tokens;
 mod tree;
 pub mod walk;
 
+use std::ops::Range;
+
 use brine_data::{Error, Location, Result};
 
 pub use options::Options;
@@ -34,6 +36,11 @@ impl Source<'_> {
 }
 
 pub fn parse<'s>(source: Source<'s>, options: &Options) -> Result<Body<'s>> {
-    let tokens = lexer::tokenize(source, options)?;
-    tokens::Parser::new(source, tokens).template()
+    parse_with_comments(source, options).map(|(body, _)| body)
+}
+
+/// Also says where in the source the text of each comment is.
+pub fn parse_with_comments<'s>(source: Source<'s>, options: &Options) -> Result<(Body<'s>, Vec<Range<usize>>)> {
+    let (tokens, comments) = lexer::tokenize(source, options)?;
+    Ok((tokens::Parser::new(source, tokens).template()?, comments))
 }

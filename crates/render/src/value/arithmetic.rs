@@ -37,7 +37,7 @@ pub fn apply(left: &Value, operator: Operator, right: &Value) -> Result<Value> {
             let count = seq.len().saturating_mul(usize::try_from(right.whole()?).unwrap_or(0));
             check_items(count).map(|()| plain_kind(seq).of(seq.snapshot().into_iter().cycle().take(count)))
         }
-        (View::DictView(view), Subtract, _) if view.part == Part::Keys => difference(left, right),
+        (View::DictPart(view), Subtract, _) if view.part == Part::Keys => difference(left, right),
         _ => match (as_big(left), as_big(right), left.real(), right.real()) {
             (Some(left), Some(right), ..) if operator != Operator::Divide && !is_root(operator, &right) => {
                 whole(left, operator, right).map(big_integer)
@@ -142,7 +142,7 @@ fn real(left: f64, operator: Operator, right: f64) -> Result<f64> {
 fn unsupported(left: &Value, operator: Operator, right: &Value) -> Error {
     let error = error!("'{}' does not work on {} and {}", operator.symbol(), left.describe(), right.describe());
     match (left.view(), right.view()) {
-        (View::DictView(_), _) | (_, View::DictView(_)) => error.with_hint("make it a list with '|list'"),
+        (View::DictPart(_), _) | (_, View::DictPart(_)) => error.with_hint("make it a list with '|list'"),
         (View::Dict(_), View::Dict(_)) => error.with_hint("merge mappings with dict(first, **second)"),
         (View::Str(_), _) | (_, View::Str(_)) => error.with_hint("join text with '~', or make it a number with '|int'"),
         _ => error,

@@ -52,7 +52,7 @@ fn equal_within(left: &Value, right: &Value, walk: &mut Walk) -> Result<bool> {
             }
             Ok(!in_order || left.keys().eq(right.keys()))
         })?,
-        (View::DictView(own), View::DictView(other)) if own.part == other.part && own.part != Part::Values => {
+        (View::DictPart(own), View::DictPart(other)) if own.part == other.part && own.part != Part::Values => {
             match own.part {
                 Part::Keys => {
                     let keys: Vec<Key> = own.dict.lock().keys().cloned().collect();
@@ -133,11 +133,11 @@ pub fn contains(container: &Value, item: &Value) -> Result<bool> {
     match container.defined()?.view() {
         View::Str(text) => Ok(text.contains(item.text().map_err(|error| error.within("to search in text"))?)),
         View::Dict(dict) => Ok(dict.get(&Key::new(item.clone())?).is_some()),
-        View::DictView(view) if view.part == Part::Keys => Ok(view.dict.get(&Key::new(item.clone())?).is_some()),
+        View::DictPart(view) if view.part == Part::Keys => Ok(view.dict.get(&Key::new(item.clone())?).is_some()),
         View::Bytes(bytes) if let View::Bytes(part) = item.view() => {
             Ok(part.is_empty() || bytes.windows(part.len()).any(|window| window == part))
         }
-        View::Seq(_) | View::DictView(_) | View::Bytes(_) | View::Undefined(_) => {
+        View::Seq(_) | View::DictPart(_) | View::Bytes(_) | View::Undefined(_) => {
             let mut cursor = Cursor::over(container)?;
             while let Some(next) = cursor.advance()? {
                 if equal(&next, item)? {

@@ -127,7 +127,7 @@ fn check_hashable(value: &Value, walk: &mut Walk) -> Result<()> {
             walk.enter(seq.len(), |walk| seq.snapshot().iter().try_for_each(|item| check_hashable(item, walk)))
         }
         View::Seq(seq) if seq.kind() != SeqKind::List => Ok(()),
-        View::Seq(_) | View::Dict(_) | View::DictView(_) => {
+        View::Seq(_) | View::Dict(_) | View::DictPart(_) => {
             bail!("{} cannot be the key of a mapping", value.describe())
         }
         _ => Ok(()),

@@ -24,7 +24,7 @@ impl Cursor {
             return Ok(viewing(DictView { dict, part: Part::Keys }));
         }
         let items: Vec<Value> = match value.defined()?.view() {
-            View::DictView(view) => return Ok(viewing(view.clone())),
+            View::DictPart(view) => return Ok(viewing(view.clone())),
             View::Undefined(_) => Vec::new(),
             View::Str(text) => check_items(text.len()).map(|()| text.chars().map(Value::from).collect())?,
             View::Bytes(bytes) => {

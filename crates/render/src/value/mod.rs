@@ -25,7 +25,6 @@ pub use release::release;
 pub use seq::{Seq, SeqKind, list, tuple};
 pub use undefined::Undefined;
 
-pub const NONE: fn() -> Value = || Value::from(());
 /// Roughly what one item of a list takes.
 pub const ITEM_SIZE: usize = size_of::<Value>();
 
@@ -42,7 +41,7 @@ pub enum View<'v> {
     Bytes(&'v [u8]),
     Seq(&'v Seq),
     Dict(&'v Dict),
-    DictView(&'v DictView),
+    DictPart(&'v DictView),
     /// A macro, a module, a function, a namespace or the like.
     Other,
 }
@@ -55,6 +54,10 @@ impl Object for Big {
     fn repr(self: &Arc<Self>) -> ObjectRepr {
         ObjectRepr::Plain
     }
+}
+
+pub fn none() -> Value {
+    Value::from(())
 }
 
 pub fn integer(number: i128) -> Value {
@@ -133,7 +136,7 @@ pub trait Python {
             }
             View::Seq(seq) => seq.len(),
             View::Dict(dict) => dict.len(),
-            View::DictView(view) => view.dict.len(),
+            View::DictPart(view) => view.dict.len(),
             _ => bail!("{} has no length", self.describe()),
         })
     }
@@ -149,7 +152,7 @@ impl Python for Value {
                 .or_else(|| self.downcast_object_ref().map(View::Dict))
                 .or_else(|| self.downcast_object_ref().map(View::Seq))
                 .or_else(|| self.downcast_object_ref().map(View::Undefined))
-                .or_else(|| self.downcast_object_ref().map(View::DictView))
+                .or_else(|| self.downcast_object_ref().map(View::DictPart))
                 .or_else(|| self.downcast_object_ref().map(|Big(number)| View::Big(number)))
                 .unwrap_or(View::Other);
         }
@@ -185,7 +188,7 @@ impl Python for Value {
             View::Bytes(_) => "binary data",
             View::Seq(seq) => seq.kind().describe(),
             View::Dict(_) => "a mapping",
-            View::DictView(_) => "a view of a mapping",
+            View::DictPart(_) => "a view of a mapping",
             View::Other => "an object",
         }
     }
@@ -204,7 +207,7 @@ impl Python for Value {
             View::Big(number) => number.bits() as usize,
             View::Seq(seq) => (4 + seq.len()) * ITEM_SIZE,
             View::Dict(dict) => (8 + 3 * dict.len()) * ITEM_SIZE,
-            View::DictView(view) => view.dict.len() * ITEM_SIZE,
+            View::DictPart(view) => view.dict.len() * ITEM_SIZE,
             _ => 0,
         }
     }
@@ -221,7 +224,7 @@ pub fn weight_if_new(value: &Value) -> usize {
         View::Str(text) if text.len() > 4 * ITEM_SIZE => value.to_str().map(|text| Arc::strong_count(&text)),
         View::Seq(_) => value.downcast_object::<Seq>().map(|seq| Arc::strong_count(&seq)),
         View::Dict(_) => value.downcast_object::<Dict>().map(|dict| Arc::strong_count(&dict)),
-        View::DictView(_) => return 0,
+        View::DictPart(_) => return 0,
         _ => None,
     };
     if holders.is_some_and(|holders| holders > 2) { 0 } else { value.weight() }

@@ -112,7 +112,7 @@ impl Printer {
             View::Bytes(bytes) => self.put(&repr_bytes(bytes)),
             View::Seq(seq) => self.seq(seq, walk),
             View::Dict(dict) => self.dict(dict, walk),
-            View::DictView(view) => {
+            View::DictPart(view) => {
                 self.put(if view.dict.is_ordered() { "odict_" } else { "dict_" })?;
                 let open = match view.part {
                     Part::Keys => "keys([",

@@ -26,3 +26,8 @@ fn check(recording: &str) {
 fn corner_cases_render_as_in_salt() {
     check(include_str!("../../../../tests/compat/jinja-probes.json"));
 }
+
+#[test]
+fn builtins_and_tags_render_as_in_salt() {
+    check(include_str!("recorded.json"));
+}

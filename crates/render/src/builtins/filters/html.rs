@@ -99,7 +99,7 @@ fn urlencode(_: &Session, value: &Value, arguments: Arguments) -> Result<Value> 
     };
     let pairs: Vec<Vec<Value>> = match value.view() {
         View::Dict(dict) => dict.pairs().into_iter().map(|(key, value)| vec![key, value]).collect(),
-        View::Seq(_) | View::DictView(_) => value.items()?.iter().map(Python::items).collect::<Result<_>>()?,
+        View::Seq(_) | View::DictPart(_) => value.items()?.iter().map(Python::items).collect::<Result<_>>()?,
         _ => return quote(value, IN_PATH).map(Value::from),
     };
     let mut query = String::new();

@@ -21,7 +21,7 @@ pub use numbers::truncate_to_integer;
 use super::tests::is_iterable;
 use crate::engine::{Session, access};
 use crate::salt_filters;
-use crate::value::{Arguments, NONE, Optional, Python, SeqKind, Value, View, list};
+use crate::value::{Arguments, Optional, Python, SeqKind, Value, View, list, none};
 
 type Filter = fn(&Session, &Value, Arguments) -> Result<Value>;
 type Table = &'static [(&'static str, Filter)];
@@ -123,5 +123,5 @@ fn attr(session: &Session, value: &Value, arguments: Arguments) -> Result<Value>
 
 fn method_call(session: &Session, value: &Value, mut arguments: Arguments) -> Result<Value> {
     let method = access::real_attribute(session, value, arguments.shift("f_name")?.text()?)?;
-    method.map_or(Ok(NONE()), |method| session.budget.descend(|| access::call(session, &method, arguments)))
+    method.map_or(Ok(none()), |method| session.budget.descend(|| access::call(session, &method, arguments)))
 }

@@ -1,13 +1,15 @@
 //! Calling the filters of `salt_filters`, which know only plain values.
 
-use brine_data::{Result, Value as Plain};
+use brine_data::{Args, Result, Value as Plain};
 
 use crate::engine::Session;
 use crate::salt_filters::{EDIT_IN_PLACE, Filter, RETURN_TUPLES, Tuples};
-use crate::value::{Arguments, Python, SeqKind, Value, View, convert, list, tuple};
+use crate::value::convert::{Converter, NotData};
+use crate::value::{Arguments, Python, SeqKind, Value, View, convert, list, none, tuple};
 
 /// Their result is a list of some of the items that they are given.
-const PICKING: [&str; 7] = ["unique", "union", "intersect", "difference", "symmetric_difference", "min", "max"];
+const PICKING_SOME: [&str; 5] = ["unique", "union", "intersect", "difference", "symmetric_difference"];
+const PICKING_ONE: [&str; 2] = ["min", "max"];
 
 pub fn apply(session: &Session, name: &str, filter: Filter, value: &Value, mut arguments: Arguments) -> Result<Value> {
     if name == "traverse" {
@@ -20,38 +22,37 @@ pub fn apply(session: &Session, name: &str, filter: Filter, value: &Value, mut a
             *argument = list(argument.items()?);
         }
     }
-    let result = filter(&*session.world, convert::export_arguments(&arguments)?)?;
+    let mut converter = Converter::new(NotData::Refuse);
+    let result = filter(&*session.world, converter.export_arguments(&arguments)?)?;
     session.budget.build(convert::size(&result))?;
     let tuples = RETURN_TUPLES.iter().find(|(known, _)| *known == name).map(|(_, tuples)| *tuples);
     Ok(match (&result, tuples, value.view()) {
-        (Plain::List(_), Some(Tuples::Whole), _) => as_tuple(&result),
-        (Plain::List(items), Some(Tuples::Items), _) => list(items.iter().map(as_tuple)),
+        (Plain::List(groups), Some(Tuples::Whole), _) => tuple(groups.iter().map(convert::import)),
+        (Plain::List(rows), Some(Tuples::Items), _) => {
+            let original = originals(&arguments.positional)?;
+            list(rows.iter().map(|row| tuple(row.as_list().unwrap_or_default().iter().map(&original))))
+        }
         (Plain::Map(changed), _, View::Dict(dict)) if EDIT_IN_PLACE.contains(&name) => {
-            convert::write_back(dict, changed);
+            converter.write_back(dict, changed);
             value.clone()
         }
-        _ if PICKING.contains(&name) => originals(name, &result, &arguments.positional)?,
+        (Plain::List(items), ..) if PICKING_SOME.contains(&name) => {
+            list(items.iter().map(originals(&arguments.positional)?))
+        }
+        _ if PICKING_ONE.contains(&name) => originals(&arguments.positional)?(&result),
         _ => convert::import(&result),
     })
 }
 
-fn as_tuple(plain: &Plain) -> Value {
-    plain.as_list().map_or_else(|| convert::import(plain), |items| tuple(items.iter().map(convert::import)))
-}
-
-/// Swaps the copies in `result` for the containers that they were made from, which may be tuples, or be changed later.
-fn originals(name: &str, result: &Plain, sources: &[Value]) -> Result<Value> {
+/// Imports an item of `sources` as the container that it was a copy of, which may be a tuple, or be changed later.
+fn originals(sources: &[Value]) -> Result<impl Fn(&Plain) -> Value> {
     let mut known = std::collections::HashMap::new();
-    for source in sources.iter().filter(|source| matches!(source.view(), View::Seq(_) | View::DictView(_))) {
+    for source in sources.iter().filter(|source| matches!(source.view(), View::Seq(_) | View::DictPart(_))) {
         for item in source.items()?.into_iter().filter(|item| item.identity().is_some()) {
             known.entry(convert::export(&item)?).or_insert(item);
         }
     }
-    let original = |plain: &Plain| known.get(plain).cloned().unwrap_or_else(|| convert::import(plain));
-    Ok(match result {
-        Plain::List(items) if name != "min" && name != "max" => list(items.iter().map(original)),
-        _ => original(result),
-    })
+    Ok(move |plain: &Plain| known.get(plain).cloned().unwrap_or_else(|| convert::import(plain)))
 }
 
 /// Follows the keys that are simply there, so that what is found is not a copy and the rest is not converted.
@@ -63,8 +64,8 @@ fn traverse(session: &Session, filter: Filter, value: &Value, arguments: Argumen
     {
         return Ok(found);
     }
-    let absent = Plain::Bytes(b"\0absent".to_vec());
-    let plain = [convert::export_loosely(value)?, convert::export(&key)?, absent.clone(), convert::export(&delimiter)?];
-    let result = filter(&*session.world, brine_data::Args::positional(plain))?;
-    Ok(if result == absent { default.unwrap_or_else(crate::value::NONE) } else { convert::import(&result) })
+    let mut converter = Converter::new(NotData::HoldBack);
+    let default = converter.hold(&default.unwrap_or_else(none));
+    let plain = [converter.export(value.defined()?)?, convert::export(&key)?, default, convert::export(&delimiter)?];
+    Ok(converter.import(&filter(&*session.world, Args::positional(plain))?))
 }

@@ -6,7 +6,8 @@ use brine_data::{Result, Value as Plain, bail};
 
 use super::{Table, pretty, xml};
 use crate::engine::{Module, Session};
-use crate::limits::check_text;
+use crate::limits::{Walk, check_text};
+use crate::value::convert::{Converter, NotData, UNKNOWN_TO_YAML};
 use crate::value::{Arguments, Dict, Key, Optional, Python, Value, convert, is_space, list};
 
 pub const FILTERS: Table = &[
@@ -27,7 +28,7 @@ pub const FILTERS: Table = &[
     ("tojson", |_, value, arguments| unless_undefined(value, || tojson(value, arguments))),
     ("python", |_, value, arguments| {
         arguments.none()?;
-        unless_undefined(value, || Ok(Value::from_safe_string(pretty::format(value)?)))
+        unless_undefined(value, || Ok(Value::from_safe_string(pretty::format(value.defined()?)?)))
     }),
     ("pprint", |_, value, arguments| arguments.none().and_then(|()| pretty::format(value)).map(Value::from)),
     ("xml", |_, value, arguments| {
@@ -44,7 +45,7 @@ pub const FILTERS: Table = &[
 
 /// In Salt these filters hand an undefined value on, so that `default` can follow them.
 fn unless_undefined(value: &Value, work: impl FnOnce() -> Result<Value>) -> Result<Value> {
-    if value.defined().is_err() { Ok(value.clone()) } else { work() }
+    work().or_else(|error| convert::find_undefined(value, &mut Walk::default())?.ok_or(error))
 }
 
 fn flow(flow_style: Option<Value>, default: Flow) -> Result<Flow> {
@@ -58,7 +59,8 @@ fn flow(flow_style: Option<Value>, default: Flow) -> Result<Flow> {
 
 fn write_yaml(value: &Value, flow: Flow) -> Result<Value> {
     let style = yaml::Style { flow, keys: KeyOrder::SortedUnlessOrdered, ..yaml::Style::default() };
-    let text = yaml::write_sharing(&convert::export_loosely(value)?, &convert::identity(value), style)?;
+    let plain = Converter::new(NotData::MarkForYaml).export(value)?;
+    let text = yaml::write_sharing(&plain, &convert::identity(value), style)?.replace(UNKNOWN_TO_YAML, "NULL");
     let text = text.trim_matches(is_space);
     check_text(text.len())?;
     Ok(Value::from_safe_string(text.strip_suffix("\n...").unwrap_or(text).to_owned()))

@@ -122,7 +122,7 @@ fn lay_out(value: &Value, layout: &str) -> Result<String> {
     }
     let (field, kind) = read_layout(layout, matches!(value.view(), View::Str(_)))?;
     match (value.view(), arithmetic::as_big(value), kind) {
-        (View::Str(text), _, None | Some('s')) => field.text(text),
+        (View::Str(text), _, None | Some('s')) if !field.is_for_numbers() => field.text(text),
         (_, Some(_), Some('c')) => field.text(&character(value.whole()?)?),
         (_, Some(number), None | Some('b' | 'd' | 'n' | 'o' | 'x' | 'X')) if field.precision.is_none() => {
             field.integer(&number, kind.unwrap_or('d'))

@@ -23,6 +23,10 @@ pub struct Field {
 }
 
 impl Field {
+    pub fn is_for_numbers(&self) -> bool {
+        !self.sign.is_empty() || self.alternate || self.grouping.is_some() || self.align == Some('=')
+    }
+
     pub fn text(&self, text: &str) -> Result<String> {
         let end = self.precision.and_then(|count| text.char_indices().nth(count)).map_or(text.len(), |(end, _)| end);
         self.pad("", &text[..end], '<')
@@ -99,7 +103,7 @@ impl Field {
             let count = digits.len().max(room - room.saturating_sub(1) / (group + 1));
             body.clear();
             for (index, digit) in std::iter::repeat_n('0', count - digits.len()).chain(digits.chars()).enumerate() {
-                body.extend((index > 0 && (count - index) % group == 0).then_some(separator));
+                body.extend((index > 0 && (count - index).is_multiple_of(group)).then_some(separator));
                 body.push(digit);
             }
         }

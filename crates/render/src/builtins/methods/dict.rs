@@ -4,12 +4,12 @@ use brine_data::{Result, error};
 
 use super::Table;
 use crate::engine::Session;
-use crate::value::{Arguments, Dict, DictView, Key, NONE, Optional, Part, Python, Undefined, Value, tuple};
+use crate::value::{Arguments, Dict, DictView, Key, Optional, Part, Python, Undefined, Value, none, tuple};
 
 pub const METHODS: Table = &[
     ("get", |_, owner, arguments| {
         let ([key], [default]) = arguments.bind(["key"], ["default"])?;
-        Ok(owner.dict()?.get(&Key::new(key)?).or(default).unwrap_or_else(NONE))
+        Ok(owner.dict()?.get(&Key::new(key)?).or(default).unwrap_or_else(none))
     }),
     ("items", |_, owner, arguments| view(owner, arguments, Part::Items)),
     ("keys", |_, owner, arguments| view(owner, arguments, Part::Keys)),
@@ -19,7 +19,9 @@ pub const METHODS: Table = &[
     ("popitem", popitem),
     ("setdefault", setdefault),
     ("copy", |_, owner, arguments| arguments.none().and_then(|()| Ok(owner.dict()?.copy().into()))),
-    ("clear", |_, owner, arguments| arguments.none().and_then(|()| Ok(owner.dict()?.lock().clear().into()))),
+    ("clear", |_, owner, arguments| {
+        arguments.none().and(owner.dict()).map(|dict| dict.lock().clear()).map(Value::from)
+    }),
     ("fromkeys", |_, _, arguments| from_keys(arguments)),
 ];
 
@@ -57,13 +59,13 @@ fn popitem(_: &Session, owner: &Value, arguments: Arguments) -> Result<Value> {
 fn setdefault(_: &Session, owner: &Value, arguments: Arguments) -> Result<Value> {
     let ([key], [default]) = arguments.bind(["key"], ["default"])?;
     let (dict, key) = (owner.dict()?, Key::new(key)?);
-    let value = dict.get(&key).or(default).unwrap_or_else(NONE);
+    let value = dict.get(&key).or(default).unwrap_or_else(none);
     dict.insert(key, value.clone()).map(|()| value)
 }
 
 fn from_keys(arguments: Arguments) -> Result<Value> {
     let ([keys], [value]) = arguments.bind(["iterable"], ["value"])?;
-    let value = value.unwrap_or_else(NONE);
+    let value = value.unwrap_or_else(none);
     let entries = keys.items()?.into_iter().map(|key| Ok((Key::new(key)?, value.clone())));
     Ok(Dict::new(entries.collect::<Result<_>>()?, false).into())
 }

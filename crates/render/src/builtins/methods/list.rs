@@ -5,7 +5,7 @@ use brine_data::{Result, bail, error};
 use super::Table;
 use crate::engine::{Session, access};
 use crate::limits::check_items;
-use crate::value::{Arguments, NONE, Optional, Python, Seq, Value, View, compare, list, print};
+use crate::value::{Arguments, Optional, Python, Seq, Value, View, compare, list, none, print};
 
 pub const CHANGING: Table = &[
     ("append", |_, owner, arguments| add(owner, vec![arguments.one("item")?])),
@@ -19,15 +19,16 @@ pub const CHANGING: Table = &[
     ("remove", |session, owner, arguments| {
         let index = position(session, owner, &arguments.one("value")?, 0)?;
         seq(owner)?.lock().remove(index);
-        Ok(NONE())
+        Ok(none())
     }),
     ("sort", sort),
     ("reverse", |session, owner, arguments| {
         arguments.none()?;
         session.budget.read(owner.weight())?;
-        Ok(seq(owner)?.lock().reverse().into())
+        seq(owner)?.lock().reverse();
+        Ok(none())
     }),
-    ("clear", |_, owner, arguments| arguments.none().and_then(|()| Ok(seq(owner)?.lock().clear().into()))),
+    ("clear", |_, owner, arguments| arguments.none().and(seq(owner)).map(|seq| seq.lock().clear()).map(Value::from)),
     ("copy", |_, owner, arguments| arguments.none().and_then(|()| owner.items().map(list))),
 ];
 
@@ -41,7 +42,7 @@ fn add(owner: &Value, items: Vec<Value>) -> Result<Value> {
     let mut own = seq(owner)?.lock();
     check_items(own.len() + items.len())?;
     own.extend(items);
-    Ok(NONE())
+    Ok(none())
 }
 
 /// An index that may count from the end, or lie outside, as a place in a list.
@@ -56,7 +57,7 @@ fn insert(session: &Session, owner: &Value, arguments: Arguments) -> Result<Valu
     check_items(length + 1)?;
     session.budget.read(length - place(index, length))?;
     seq(owner)?.lock().insert(place(index, length), item);
-    Ok(NONE())
+    Ok(none())
 }
 
 fn pop(session: &Session, owner: &Value, arguments: Arguments) -> Result<Value> {
@@ -80,7 +81,7 @@ fn sort(session: &Session, owner: &Value, arguments: Arguments) -> Result<Value>
     });
     let sorted = compare::sort(keyed.collect::<Result<_>>()?, reverse.flag()?)?;
     *seq(owner)?.lock() = sorted;
-    Ok(NONE())
+    Ok(none())
 }
 
 fn position(session: &Session, owner: &Value, wanted: &Value, start: usize) -> Result<usize> {
