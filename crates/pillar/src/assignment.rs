@@ -4,7 +4,7 @@ use brine_data::{Location, Map, Result, Value, error};
 use brine_render::{Rendered, sls_variables};
 use serde::{Deserialize, Serialize};
 
-use crate::{File, Shared};
+use crate::{Bundle, File, Shared};
 
 /// It travels from master to minion, so a later version may only add to it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,20 +27,33 @@ pub struct Unit {
 pub enum Contents {
     /// For the minion to render.
     Source(String),
+    /// For the minion to render, because `pillar_local` says so.
+    Unsealed(Bundle),
     /// Rendered by the holder of the tree. The reason never quotes the source.
     Values { values: Map, reason: String },
 }
 
 impl Assignment {
-    /// The minion's pillar. `render` is given the units that came as source.
-    pub fn assemble(&self, render: &dyn Fn(File<'_>) -> Result<Rendered>) -> Result<Map> {
+    /// The minion's pillar. `render` is given the units that came as source, with what they may import.
+    pub fn assemble(&self, render: &dyn Fn(File<'_>, Option<&Bundle>) -> Result<Rendered>) -> Result<Map> {
         let mut pillar = Map::new();
         for Unit { environment, name, path, contents } in &self.units {
+            let rendered = |source: &str, bundle| {
+                let variables = &variables(environment, name, path);
+                let file = File { environment, path, source: source.as_bytes(), variables };
+                let values = as_mapping(render(file, bundle)?.value, path)?;
+                if values.contains_key("include") {
+                    let error = error!("a pillar file that the minion renders cannot include others");
+                    return Err(error.at(Location::file(path)).with_hint("set pillar_render: master"));
+                }
+                Ok(values)
+            };
             let values = match contents {
                 Contents::Values { values, .. } => values.clone(),
-                Contents::Source(source) => {
-                    let variables = &variables(environment, name, path);
-                    as_mapping(render(File { environment, path, source: source.as_bytes(), variables })?.value, path)?
+                Contents::Source(source) => rendered(source, None)?,
+                Contents::Unsealed(bundle) => {
+                    let source = bundle.files.get(path).and_then(Option::as_deref);
+                    rendered(source.ok_or_else(|| error!("the master did not send {path}"))?, Some(bundle))?
                 }
             };
             self.shared.merge(&mut pillar, &values);

@@ -2,14 +2,14 @@
 
 use std::collections::HashMap;
 
-use brine_data::{Args, Map, Result};
+use brine_data::{Args, Map, Result, glob};
 use brine_render::Disclosure;
 
 use crate::assignment::variables;
 use crate::origins::{Definition, Part, Search, Whence};
 use crate::sls::{self, Loader};
 use crate::top::{Choice, Top};
-use crate::{Assignment, Contents, External, File, Placement, Settings, Tree, Unit};
+use crate::{Assignment, Bundle, Contents, External, File, Placement, Settings, Tree, Unit};
 
 /// Evaluates the top file, and renders every unit whose source the minion may not see.
 pub fn assign(tree: &dyn Tree, settings: &Settings) -> Result<Assignment> {
@@ -122,20 +122,13 @@ impl Compiler<'_> {
         source: &[u8],
     ) -> Result<Unit> {
         let environment = loader.environment;
-        let disclosure = match (self.settings.placement, self.settings.reason_to_seal_all()) {
-            (Placement::Masterless, _) => Disclosure::Sealed { reason: "the pillar tree is on this host".to_owned() },
-            (_, Some(reason)) => Disclosure::Sealed { reason: reason.to_owned() },
-            (_, None) => {
-                let variables = &variables(environment, &name, &path);
-                loader.tree.disclosure(File { environment, path: &path, source, variables })
-            }
-        };
-        let repository = loader.tree.repository();
+        let file = File { environment, path: &path, source, variables: &variables(environment, &name, &path) };
+        let (open, repository) = (self.for_minion(loader.tree, &name, file)?, loader.tree.repository());
         let mut load = || loader.load(&name, &path, source, &Map::new(), 0);
-        let (contents, parts): (_, Vec<Part>) = match disclosure {
-            Disclosure::Open { source } if self.search.is_none() => (Contents::Source(source), Vec::new()),
-            Disclosure::Open { source } => (Contents::Source(source), load()?.parts),
-            Disclosure::Sealed { reason } => {
+        let (contents, parts): (_, Vec<Part>) = match open {
+            Ok(contents) if self.search.is_none() => (contents, Vec::new()),
+            Ok(contents) => (contents, load()?.parts),
+            Err(reason) => {
                 let loaded = load()?;
                 (Contents::Values { values: loaded.values, reason }, loaded.parts)
             }
@@ -145,5 +138,22 @@ impl Compiler<'_> {
             search.look_in(&parts, Whence { unit: &unit, choice, repository });
         }
         Ok(unit)
+    }
+
+    /// What the minion is to render, or the reason that it is not to.
+    fn for_minion(&self, tree: &dyn Tree, name: &str, file: File<'_>) -> Result<Result<Contents, String>> {
+        if self.settings.placement == Placement::Masterless {
+            return Ok(Err("the pillar tree is on this host".to_owned()));
+        }
+        if let Some(reason) = self.settings.reason_to_seal_all() {
+            return Ok(Err(reason.to_owned()));
+        }
+        Ok(match tree.disclosure(file) {
+            Disclosure::Open { source } => Ok(Contents::Source(source)),
+            _ if self.settings.unsealed.iter().any(|pattern| glob::matches(pattern, name)) => {
+                Bundle::gather(tree, file)?.map(Contents::Unsealed)
+            }
+            Disclosure::Sealed { reason } => Err(reason),
+        })
     }
 }

@@ -5,6 +5,7 @@
 //! whole pillar for targeting.
 
 mod assignment;
+mod bundle;
 mod compile;
 mod origins;
 mod settings;
@@ -15,6 +16,7 @@ pub use assignment::{Assignment, Contents, Unit};
 use brine_data::{Args, Map, Result};
 use brine_render::{Disclosure, Rendered};
 use brine_target::Target;
+pub use bundle::Bundle;
 pub use compile::{assign, explain};
 pub use origins::{Definition, Source};
 pub use settings::{Placement, Settings, Shared};
@@ -37,6 +39,8 @@ pub trait Tree {
     fn list(&self, environment: &str, folder: &str) -> Result<Vec<String>>;
     fn render(&self, file: File<'_>, pillar: &Map) -> Result<Rendered>;
     fn disclosure(&self, file: File<'_>) -> Disclosure;
+    /// The paths that a file may import, or why they cannot be known.
+    fn imports(&self, file: File<'_>, is_imported: bool) -> Result<Vec<String>, &'static str>;
     fn matches(&self, target: &Target, pillar: &Map) -> Result<bool>;
     fn external(&self, name: &str, args: Args, pillar: &Map) -> Result<External<'_>>;
     /// The URL of the git repository that this tree is in.

@@ -52,6 +52,13 @@ pub(crate) struct Whence<'a> {
     pub repository: Option<String>,
 }
 
+/// Who renders a file, and why.
+#[derive(Clone, Copy)]
+enum Place<'a> {
+    Minion(&'a str),
+    Holder(&'a str),
+}
+
 pub(crate) struct Search<'a> {
     key: &'a [String],
     settings: &'a Settings,
@@ -71,11 +78,12 @@ impl<'a> Search<'a> {
     pub fn look_in(&mut self, parts: &[Part], Whence { unit, choice, repository }: Whence<'_>) {
         for part in parts {
             let Some((value, line)) = part.find(self.key) else { continue };
-            let (sealed_because, is_sent) = match &unit.contents {
-                Contents::Source(_) => (None, true),
+            let (place, is_sent) = match &unit.contents {
+                Contents::Source(_) => (Place::Minion("its source can hold no other host's secrets"), true),
+                Contents::Unsealed(_) => (Place::Minion("pillar_local names it"), false),
                 Contents::Values { values, reason } => {
                     let sent_alone = self.settings.reason_to_seal_all().is_none();
-                    (Some(reason.clone()), sent_alone && self.value_in(values).as_ref() == Some(&value))
+                    (Place::Holder(reason), sent_alone && self.value_in(values).as_ref() == Some(&value))
                 }
             };
             let source = Source::File {
@@ -86,22 +94,23 @@ impl<'a> Search<'a> {
                 target: choice.target.clone(),
                 target_written_at: choice.written_at.clone(),
             };
-            self.add(source, sealed_because, value, is_sent);
+            self.add(source, place, value, is_sent);
         }
     }
 
     pub fn look_in_external(&mut self, name: &str, values: &Map) {
         if let Some(value) = self.value_in(values) {
-            self.add(Source::External(name.to_owned()), Some("it is an external pillar".to_owned()), value, false);
+            self.add(Source::External(name.to_owned()), Place::Holder("it is an external pillar"), value, false);
         }
     }
 
-    fn add(&mut self, source: Source, sealed_because: Option<String>, value: Value, is_sent: bool) {
+    fn add(&mut self, source: Source, place: Place<'_>, value: Value, is_sent: bool) {
         let is_masterless = self.settings.placement == Placement::Masterless;
+        let (Place::Minion(why) | Place::Holder(why)) = place;
         self.found.push(Definition {
             source,
-            on_master: sealed_because.is_some() && !is_masterless,
-            why: sealed_because.unwrap_or_else(|| "its source can hold no other host's secrets".to_owned()),
+            on_master: matches!(place, Place::Holder(_)) && !is_masterless,
+            why: why.to_owned(),
             merges: self.merges(&value),
             value: (is_sent || is_masterless).then(|| value.clone()),
         });

@@ -12,6 +12,8 @@ pub struct Settings {
     pub top_file: String,
     pub nodegroups: Map,
     pub includes_override: bool,
+    /// `pillar_local`: globs of the units that minions render, whatever they hold.
+    pub unsealed: Vec<String>,
     pub external: Vec<(String, Args)>,
     pub external_first: bool,
     pub placement: Placement,
@@ -60,6 +62,7 @@ impl Settings {
             top_file: top_file.trim_start_matches("salt://").trim_start_matches('/').to_owned(),
             nodegroups: setting::<Option<_>>(options, "nodegroups")?.unwrap_or_default(),
             includes_override: setting(options, "pillar_includes_override_sls")?,
+            unsealed: setting(options, "pillar_local")?,
             external: external
                 .into_iter()
                 .flatten()

@@ -3,6 +3,7 @@
 mod builtins;
 mod disclosure;
 mod engine;
+mod imports;
 mod limits;
 mod lint;
 mod lower;
@@ -19,6 +20,7 @@ use brine_data::{Args, Map, Result, Value, map, text};
 use serde::{Deserialize, Serialize};
 
 pub use disclosure::{Disclosure, disclosure};
+pub use imports::{imports, jinja_imports};
 pub use lint::{lint, lint_jinja};
 
 /// Everything outside a template. Whoever implements it sees all that a render depends on.

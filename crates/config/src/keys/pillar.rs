@@ -14,6 +14,7 @@ pub(super) const KEYS: &[Key] = &[
     master("pillar_render", Choice(&["auto", "master"]), "`auto` lets minions render the files that can hold no other host's secrets; `master` sends only values."),
     minion("pillar_raise_on_missing", Flag(false), "Make `pillar.get` fail for a missing key unless it is given a default."),
     minion("pillar_mask_output", Flag(true), "Mask the values that `pillar.items` shows."),
+    master("pillar_local", List, "Globs of pillar names that minions render although they would be sealed. Their source, and all that they import, is sent whole."),
     both("pillar_secrets", List, "Globs of pillar keys whose values are hidden in returns, logs and events."),
     both("ext_pillar", List, "External sources of pillar."),
     both("ext_pillar_timeout", Seconds(60), "How long the command of `cmd_json` or `cmd_yaml` may run."),

@@ -1,10 +1,12 @@
 //! A job's pillar: compiled once when it is first read, and the same through every function.
 
+mod bundled;
 pub(crate) mod external;
 mod fetch;
 mod tree;
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use brine_cache::Digest;
@@ -12,6 +14,7 @@ use brine_config::Config;
 use brine_data::{ErrorKind, Map, Result, Value};
 use brine_modules::Scope;
 use brine_pillar::{Definition, Placement, Shared};
+use bundled::BundledFiles;
 use parking_lot::Mutex;
 pub(crate) use tree::{PillarFiles, PillarTree};
 
@@ -60,8 +63,11 @@ fn compile(context: &Context, environment: Option<&str>, refreshed: bool) -> Res
         }
         _ => PillarTree::open(context, environment, Placement::Masterless, refreshed)?.assign()?,
     };
-    let renderer = context.for_pillar(None, environment, Map::new());
-    let values = assignment.assemble(&|file| tree::render(&renderer, &assignment.shared, file))?;
+    let values = assignment.assemble(&|file, bundle| {
+        let files =
+            bundle.map(|bundle| PillarFiles { files: Arc::new(BundledFiles(bundle.clone())), repository: None });
+        tree::render(&context.for_pillar(files, environment, Map::new()), &assignment.shared, file)
+    })?;
     Ok(Compiled { values, settings: assignment.shared })
 }
 

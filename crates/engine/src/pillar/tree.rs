@@ -96,6 +96,11 @@ impl Tree for PillarTree<'_> {
         brine_render::disclosure(template(&self.settings.shared, file))
     }
 
+    fn imports(&self, file: File<'_>, is_imported: bool) -> Result<Vec<String>, &'static str> {
+        let find = if is_imported { brine_render::jinja_imports } else { brine_render::imports };
+        find(template(&self.settings.shared, file))
+    }
+
     fn matches(&self, target: &Target, pillar: &Map) -> Result<bool> {
         target.matches(&Minion(self.seeing(pillar)))
     }

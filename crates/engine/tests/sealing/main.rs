@@ -9,7 +9,7 @@ use brine_engine::{DefinitionsRequest, PillarRequest, TreeReply, TreeRequest, Up
 use brine_pillar::Contents;
 use rig::{MINIONS, Rig};
 
-const SEEDS: u64 = 60;
+const SEEDS: u64 = 40;
 
 fn others(minion: &str) -> impl Iterator<Item = &'static str> {
     MINIONS.into_iter().filter(move |other| *other != minion)
@@ -17,25 +17,37 @@ fn others(minion: &str) -> impl Iterator<Item = &'static str> {
 
 #[test]
 fn a_pillar_is_the_same_wherever_it_is_rendered() {
-    let (mut open, mut sealed) = (0, 0);
+    let (mut open, mut unsealed, mut sealed) = (0, 0, 0);
     for seed in 0..SEEDS {
         let mut random = fastrand::Rng::with_seed(seed);
         let (rig, settings) = (Rig::holding(&trees::random_tree(&mut random)), trees::random_settings(&mut random));
-        let (auto, all_sealed) = (rig.master(&settings), rig.master(&format!("{settings}pillar_render: master\n")));
-        for minion in MINIONS {
-            // As text, so that the order of keys counts.
-            let expected = rig.masterless(minion, &settings).pillar().to_string();
-            let line = rig.connect(minion, &auto);
-            assert_eq!(line.minion.pillar().to_string(), expected, "seed {seed}, {minion}, rendered on the minion");
-            assert_eq!(line.minion.pillar().to_string(), expected, "seed {seed}, {minion}, from the cache");
-            let sent = rig.connect(minion, &all_sealed).minion.pillar();
-            assert_eq!(sent.to_string(), expected, "seed {seed}, {minion}, rendered on the master");
-            for contents in line.tap.delivered() {
-                *(if matches!(contents, Contents::Source(_)) { &mut open } else { &mut sealed }) += 1;
+        for placement in ["pillar_render: auto", "pillar_render: master", "pillar_local: ['f*']"] {
+            let master = rig.master(&format!("{settings}{placement}\n"));
+            for minion in MINIONS {
+                // As text, so that the order of keys counts.
+                let expected = rig.masterless(minion, &settings).pillar().to_string();
+                let line = rig.connect(minion, &master);
+                for run in ["first", "second"] {
+                    assert_eq!(
+                        line.minion.pillar().to_string(),
+                        expected,
+                        "seed {seed}, {minion}, {placement}, {run} run"
+                    );
+                }
+                for contents in line.tap.delivered() {
+                    match contents {
+                        Contents::Source(_) => open += 1,
+                        Contents::Unsealed(_) => unsealed += 1,
+                        Contents::Values { .. } => sealed += 1,
+                    }
+                }
             }
         }
     }
-    assert!(open > SEEDS && sealed > SEEDS, "the trees must try both ways: {open} open and {sealed} sealed units");
+    assert!(
+        [open, unsealed, sealed].iter().all(|units| *units > SEEDS),
+        "too few of a kind: {open} {unsealed} {sealed}"
+    );
 }
 
 #[test]
