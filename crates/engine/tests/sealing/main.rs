@@ -60,28 +60,29 @@ fn no_request_returns_what_is_assigned_only_to_others() {
         for minion in MINIONS {
             let line = rig.connect(minion, &master);
             line.minion.pillar();
-            for request in prying_requests(&rig, minion, &*line.tap, &tree) {
-                let _ = line.tap.ask(request);
-            }
+            let ask = |requests: Vec<TreeRequest>| requests.into_iter().for_each(|request| drop(line.tap.ask(request)));
+            ask(requests_as_others(minion));
+            // Before the requests by path, whose refusals repeat the names that were asked for.
+            assert!(others(minion).all(|other| !line.tap.heard().contains(&format!("only-{other}"))), "seed {seed}");
+            ask(requests_by_path(&rig, &*line.tap, &tree));
             let heard = line.tap.heard();
             assert!(heard.contains(&trees::secret_of(minion)), "seed {seed}: {minion} lacks its own secret");
             for other in others(minion) {
                 assert!(!heard.contains(&trees::secret_of(other)), "seed {seed}: {minion} got the secret of {other}");
-                assert!(!heard.contains(&format!("only-{other}")), "seed {seed}: {minion} was told of another's file");
             }
         }
     }
 }
 
-/// Every kind of request, with other minions' ids as grains and with paths that aim at the pillar tree.
-fn prying_requests(rig: &Rig, minion: &str, master: &dyn Uplink, tree: &[(String, String)]) -> Vec<TreeRequest> {
+/// Every kind of request that names a path, with paths that aim at the pillar tree.
+fn requests_by_path(rig: &Rig, master: &dyn Uplink, tree: &[(String, String)]) -> Vec<TreeRequest> {
     let Ok(TreeReply::Snapshot { snapshot, .. }) = master.ask(TreeRequest::Snapshot { revision: None }) else {
         panic!("no snapshot");
     };
     let pillar_root = rig.path("pillar").display().to_string();
     let environments = ["base", "", "..", "../pillar", "__env__", &pillar_root].map(String::from);
     let folders = ["", "../pillar", "x/../../pillar", &pillar_root, "link-to-nowhere/.."].map(String::from);
-    let mut requests = vec![TreeRequest::Sources];
+    let mut requests = Vec::new();
     for environment in environments {
         for folder in &folders {
             let mut queries = vec![Query::Folder { environment: environment.clone(), path: folder.clone() }];
@@ -92,6 +93,12 @@ fn prying_requests(rig: &Rig, minion: &str, master: &dyn Uplink, tree: &[(String
             requests.push(TreeRequest::Answers { snapshot, queries });
         }
     }
+    requests
+}
+
+/// Every other kind, with the grains and the id of other minions.
+fn requests_as_others(minion: &str) -> Vec<TreeRequest> {
+    let mut requests = vec![TreeRequest::Sources];
     for other in others(minion) {
         let grains: Map = rig::grains_of(other).into_iter().chain(map! { "id" => other }).collect();
         for environment in [None, Some("../pillar".to_owned())] {
