@@ -97,3 +97,42 @@ fn filters_refuse_to_build_results_without_end() {
         host.call(&RENDER).failure().mentioning("more than");
     }
 }
+
+#[test]
+fn a_file_that_renders_itself_is_stopped() {
+    let host = Host::new();
+    host.write("states/again.sls", "{{ salt.slsutil.renderer('salt://again.sls') }}");
+    host.call(&["state.apply", "again"]).failure().mentioning("more than 32 deep");
+}
+
+#[test]
+fn a_function_that_a_template_lacks_is_an_ordinary_failure() {
+    let host = Host::new();
+    host.write("states/lacks.sls", "{{ salt['no.such']() }}");
+    assert_eq!(host.call(&["slsutil.renderer", "salt://lacks.sls"]).mentioning("no.such").code, 1);
+}
+
+#[test]
+fn imports_can_be_shown_from_the_command_line() {
+    let host = Host::new();
+    host.write("states/app/defaults.yaml", "port: 80").write("states/app/more.json", "[1]");
+    host.write("states/app/map.jinja", "{% import_yaml 'app/defaults.yaml' as app %}{% do app.update(id=grains.id) %}");
+    assert_eq!(host.returned(&["jinja.load_map", "app/map.jinja", "app"]), json!({"id": "web1", "port": 80}));
+    assert_eq!(host.returned(&["jinja.import_yaml", "app/defaults.yaml"]), json!({"port": 80}));
+    assert_eq!(host.returned(&["jinja.import_json", "app/more.json"]), json!([1]));
+}
+
+#[test]
+fn a_guard_whose_function_fails_is_false_whatever_it_prints() {
+    let host = Host::new();
+    let state = |id: &str, guard: &str, status: u8| {
+        let call = format!("{{fun: cmd.shell, cmd: 'echo yes; exit {status}'}}");
+        format!("{id}: {{file.touch: [name: $ROOT/out/{id}, {guard}: [{call}]]}}\n")
+    };
+    let states = [state("a", "onlyif", 1), state("b", "onlyif", 0), state("c", "unless", 1), state("d", "unless", 0)];
+    host.write("states/guarded.sls", &states.concat());
+    host.call(&["state.apply", "guarded", "dry_run=True"]).failure().mentioning("test=True");
+    host.call(&["state.apply", "guarded"]).success();
+    let made = ["a", "b", "c", "d"].map(|id| host.path(&format!("out/{id}")).exists());
+    assert_eq!(made, [false, true, true, false]);
+}

@@ -79,9 +79,10 @@ impl From<Value> for Return {
 impl From<Error> for Return {
     fn from(error: Error) -> Return {
         let retcode = match error.kind() {
-            ErrorKind::Unavailable => 254,
+            // One with a location is a function that a template lacks, not the job's own.
+            ErrorKind::Unavailable if error.location().is_none() => 254,
             ErrorKind::Pillar => 5,
-            ErrorKind::Usage | ErrorKind::Superseded | ErrorKind::Failed => 1,
+            ErrorKind::Unavailable | ErrorKind::Usage | ErrorKind::Superseded | ErrorKind::Failed => 1,
         };
         Return { value: error.to_string().into(), retcode, success: false, outputter: None, warnings: Vec::new() }
     }

@@ -1,10 +1,12 @@
 //! The two handles on a job: one that can only look at the host, and one that can change it.
 
+use std::cell::Cell;
 use std::ops::Deref;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use brine_config::Role;
-use brine_data::{Args, Error, ErrorKind, FromValue, Map, Result, Value, path};
+use brine_data::{Args, Error, ErrorKind, FromValue, Map, Result, Value, error, path};
 use brine_render::Table;
 use brine_system::Permit;
 
@@ -67,6 +69,14 @@ impl Reader {
         registry::function(name).is_some() || self.extensions().has_function(self, name)
     }
 
+    /// As [`Job::set_retcode`], but a guard that called the function hears of it too.
+    pub fn set_retcode(&self, retcode: i32) {
+        if let Some(status) = &self.scope().status {
+            status.store(retcode, Ordering::Relaxed);
+        }
+        self.0.set_retcode(retcode);
+    }
+
     fn typed_entry<T: FromValue>(&self, table: Table, key: &str) -> Result<T> {
         T::from_value(self.entry(table, key)?.unwrap_or_default())
     }
@@ -98,6 +108,7 @@ impl Writer {
 
     /// Calls an execution function in this very scope. The tree's own modules come before built-in ones.
     pub fn dispatch(&self, name: &str, args: Args) -> Result<Value> {
+        let _level = CallLevel::enter(name)?;
         if self.extensions().has_function(self, name) {
             self.untracked(name);
             return self.extensions().call_function(self, name, args);
@@ -114,6 +125,34 @@ impl Writer {
 
     fn missing(&self, name: &str) -> Error {
         self.extensions().why_missing(self, name).unwrap_or_else(|| registry::no_such_function(name))
+    }
+}
+
+/// One of the calls that are under way on this thread's stack. A file that renders or applies itself starts each
+/// round with fresh template limits, so only this count ends it.
+struct CallLevel;
+
+thread_local! {
+    static CALL_DEPTH: Cell<usize> = const { Cell::new(0) };
+}
+
+impl CallLevel {
+    const DEEPEST: usize = 32;
+
+    fn enter(name: &str) -> Result<CallLevel> {
+        let depth = CALL_DEPTH.get();
+        if depth >= Self::DEEPEST {
+            let error = error!("{name}: functions call each other more than {} deep", Self::DEEPEST);
+            return Err(error.with_hint("look for a file that renders or applies itself"));
+        }
+        CALL_DEPTH.set(depth + 1);
+        Ok(CallLevel)
+    }
+}
+
+impl Drop for CallLevel {
+    fn drop(&mut self) {
+        CALL_DEPTH.set(CALL_DEPTH.get() - 1);
     }
 }
 

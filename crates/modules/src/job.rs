@@ -1,6 +1,7 @@
 //! What functions and states may ask of the job that runs them. The engine implements it.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicI32;
 
 use brine_cache::FileServer;
 use brine_config::Config;
@@ -71,6 +72,8 @@ pub struct Scope {
     pub state: Option<Map>,
     /// The user that commands run as unless they name one.
     pub runas: Option<String>,
+    /// Where the last exit status is noted, while a function answers for `onlyif` or `unless`.
+    pub status: Option<Arc<AtomicI32>>,
 }
 
 /// Salt's functions act differently for each: `cmd.run` uses a shell, and `pillar.get` masks, only for a user.

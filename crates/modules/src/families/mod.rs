@@ -28,6 +28,7 @@ pub(crate) mod hosts;
 pub(crate) mod http;
 pub(crate) mod ini;
 pub(crate) mod iptables;
+pub(crate) mod jinja;
 pub(crate) mod key;
 pub(crate) mod kmod;
 pub(crate) mod locale;
@@ -91,6 +92,7 @@ pub(crate) const FAMILIES: &[&[Module]] = &[
     http::MODULES,
     ini::MODULES,
     iptables::MODULES,
+    jinja::MODULES,
     key::MODULES,
     kmod::MODULES,
     locale::MODULES,

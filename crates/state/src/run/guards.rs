@@ -91,7 +91,9 @@ impl<'a> Guards<'a> {
         for value in positional.iter_mut().chain(call.values_mut()) {
             slots::fill(self.states, self.step, value)?;
         }
-        let answer = self.states.call(self.step, &function.to_string(), Args { positional, named: call })?;
+        // What a failed command prints is not a yes.
+        let answer = self.states.ask(self.step, &function.to_string(), Args { positional, named: call })?;
+        let Some(answer) = answer else { return Ok(false) };
         Ok(match key {
             Some(key) => path::get(&answer, &key, path::DELIMITER).is_some_and(Value::is_truthy),
             None => answer.is_truthy(),

@@ -38,6 +38,9 @@ pub trait States: Sync {
     /// Calls an execution function for a guard or a slot of the state of `step`.
     fn call(&self, step: Step<'_>, function: &str, args: Args) -> Result<Value>;
 
+    /// As [`States::call`], but `None` if the function ended with a failing exit status.
+    fn ask(&self, step: Step<'_>, function: &str, args: Args) -> Result<Option<Value>>;
+
     fn path_exists(&self, path: &str) -> bool;
 
     fn pause(&self, duration: Duration);

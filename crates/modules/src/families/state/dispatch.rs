@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI32, Ordering};
 use std::time::Duration;
 
 use brine_data::{Args, Error, ErrorKind, FromValue, Map, Result, Value, error, map};
@@ -68,6 +70,12 @@ impl<'a> Dispatcher<'a> {
             scope.options.insert("test", dry_run);
         }
         self.job.with_scope(scope)
+    }
+
+    /// A guard is handed `runas` as an argument, unless `cmd_opts_exclude` withholds it.
+    fn guard_scope(&self, step: Step<'_>, status: Option<Arc<AtomicI32>>) -> Writer {
+        let job = self.scope(step.low, step.dry_run);
+        job.with_scope(Scope { runas: self.job.scope().runas.clone(), status, ..job.scope().clone() })
     }
 
     /// The user's own code plans and acts in one, and sees to `test` itself.
@@ -173,9 +181,13 @@ impl States for Dispatcher<'_> {
     }
 
     fn call(&self, step: Step<'_>, function: &str, args: Args) -> Result<Value> {
-        let job = self.scope(step.low, step.dry_run);
-        // A guard is handed `runas` as an argument, unless `cmd_opts_exclude` withholds it.
-        job.with_scope(Scope { runas: self.job.scope().runas.clone(), ..job.scope().clone() }).call(function, args)
+        self.guard_scope(step, None).call(function, args)
+    }
+
+    fn ask(&self, step: Step<'_>, function: &str, args: Args) -> Result<Option<Value>> {
+        let status = Arc::new(AtomicI32::new(0));
+        let answer = self.guard_scope(step, Some(status.clone())).call(function, args)?;
+        Ok((status.load(Ordering::Relaxed) == 0).then_some(answer))
     }
 
     fn path_exists(&self, path: &str) -> bool {

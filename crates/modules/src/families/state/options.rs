@@ -136,6 +136,8 @@ impl Order {
             let complaint = error!("unknown argument '{name}'").of_kind(ErrorKind::Usage);
             if name.eq_ignore_ascii_case("test") {
                 self.test = self.test.or(Some(value));
+            } else if matches!(name.as_str(), "dry_run" | "dryrun" | "dry" | "noop" | "check") {
+                return Err(complaint.with_hint("a dry run is 'test=True'"));
             } else if text::nearest(&name, known()).is_some_and(|nearest| nearest != name) {
                 return Err(complaint.suggesting(&name, known()));
             } else {
