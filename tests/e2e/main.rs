@@ -14,6 +14,7 @@ mod host_facts;
 mod host_settings;
 mod key;
 mod run;
+mod secrets;
 mod sources;
 mod streams;
 mod template_calls;

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use brine_data::{Map, Value, glob, path};
+use brine_data::{Map, Value, glob, json, path};
 use parking_lot::RwLock;
 
 const MASK: &str = "**********";
@@ -21,7 +21,7 @@ impl Secrets {
     /// Each line counts by itself, because diffs and indentation take a text apart.
     pub fn add(&self, secret: &str) {
         let lines = secret.lines().map(str::trim).filter(|line| line.len() >= SHORTEST);
-        self.texts.write().extend(lines.map(|line| (Reverse(line.len()), line.to_owned())));
+        self.texts.write().extend(lines.flat_map(spellings).map(|text| (Reverse(text.len()), text)));
     }
 
     /// Adds every value at or below a key path that one of `patterns` matches.
@@ -68,10 +68,32 @@ impl Secrets {
                         *text = text.replace(secret, MASK);
                     }
                 }
+                if text.lines().any(is_excerpt) {
+                    *text = text.split('\n').map(|line| self.hide_cut_end(line)).collect::<Vec<_>>().join("\n");
+                }
+            }
+            Value::Int(number) => {
+                let digits = number.to_string();
+                if self.texts.read().contains(&(Reverse(digits.len()), digits)) {
+                    *value = MASK.into();
+                }
             }
             Value::List(items) => items.iter_mut().for_each(|item| self.hide_in(item)),
             Value::Map(map) => *map = self.hidden_entries(std::mem::take(map)),
             _ => {}
+        }
+    }
+
+    /// An error's excerpt cuts long lines short, perhaps in the middle of a secret.
+    fn hide_cut_end(&self, line: &str) -> String {
+        if !is_excerpt(line) {
+            return line.to_owned();
+        }
+        let texts = self.texts.read();
+        let begins_a_secret = |end: &str| end.len() >= SHORTEST && texts.iter().any(|(_, text)| text.starts_with(end));
+        match line.char_indices().map(|(at, _)| line.split_at(at)).find(|(_, end)| begins_a_secret(end)) {
+            Some((kept, _)) => format!("{kept}{MASK}"),
+            None => line.to_owned(),
         }
     }
 
@@ -80,7 +102,10 @@ impl Secrets {
         let mut hidden = Map::new();
         for (mut key, mut value) in map {
             self.hide_in(&mut key);
-            self.hide_in(&mut value);
+            // Results are sorted by this number, which can equal a secret only by chance.
+            if key.as_str() != Some("__run_num__") {
+                self.hide_in(&mut value);
+            }
             // Two keys may differ only in what is now hidden. Neither result may be lost.
             while let Value::Str(text) = &mut key
                 && text.contains(MASK)
@@ -92,6 +117,42 @@ impl Secrets {
         }
         hidden
     }
+}
+
+/// A secret as it is, and as JSON, YAML, Python and the shell write it between quotes.
+fn spellings(secret: &str) -> Vec<String> {
+    let in_json = |ascii_only| {
+        let quoted = json::write(&secret.into(), json::Style { ascii_only, ..json::Style::default() });
+        quoted.get(1..quoted.len().saturating_sub(1)).unwrap_or(secret).to_owned()
+    };
+    let in_yaml = |character: char| match u32::from(character) {
+        ..0x80 => character.to_string(),
+        code @ 0x80..0x100 => format!(r"\x{code:02X}"),
+        code @ 0x100..0x1_0000 => format!(r"\u{code:04X}"),
+        code => format!(r"\U{code:08X}"),
+    };
+    let in_html_safe_json = |character: char| match character {
+        '<' | '>' | '&' | '\'' => format!(r"\u{:04x}", u32::from(character)),
+        _ => character.to_string(),
+    };
+    let in_python = secret.replace('\\', r"\\");
+    vec![
+        secret.to_owned(),
+        in_json(false),
+        in_json(true),
+        in_json(true).chars().map(in_html_safe_json).collect(),
+        in_json(false).chars().map(in_yaml).collect(),
+        secret.replace('\'', "''"),
+        secret.replace('\'', r#"'"'"'"#),
+        secret.replace('\'', r"'\''"),
+        in_python.replace('\'', r"\'"),
+        in_python,
+    ]
+}
+
+/// Whether `line` looks like `  > 12 | text`, as errors quote a file.
+fn is_excerpt(line: &str) -> bool {
+    line.split_once(" | ").is_some_and(|(margin, _)| margin.trim_start_matches([' ', '>']).parse::<usize>().is_ok())
 }
 
 #[cfg(test)]

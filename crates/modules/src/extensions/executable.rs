@@ -6,7 +6,7 @@ use brine_system::private;
 use brine_system::process::{Command, Script};
 
 use super::catalogue::Source;
-use super::helper::Clock;
+use super::helper::{self, Clock};
 use super::permit_to_run;
 use super::providers::Loaded;
 use crate::Reader;
@@ -75,7 +75,7 @@ fn run(job: &Reader, source: &Source, request: Map) -> Result<Map> {
     let mut output = command.run(job.permit()).map_err(|error| error.within(source.url()))?;
     output.program = source.url();
     if !output.stderr.is_empty() {
-        tracing::info!("{} printed: {}", source.url(), output.complaint());
+        helper::log(&job, helper::INFO, format!("{} printed: {}", source.url(), output.complaint()).into());
     }
     let answer = json::parse(&format!("the output of {}", source.url()), &output.text()).and_then(Map::from_value);
     if let Some(message) = answer.as_ref().ok().and_then(|answer| answer.get("error")).filter(|error| !error.is_null())

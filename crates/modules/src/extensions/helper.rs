@@ -20,6 +20,9 @@ use crate::{Reader, Writer};
 /// How deep Python and brine may call each other in turn.
 const DEEPEST: usize = 24;
 
+/// Python's number for the level `info`.
+pub(super) const INFO: i64 = 20;
+
 /// The working folder comes off the import path before anything is imported: others may be able to write there.
 const BOOTSTRAP: &str = "import sys; sys.path[:] = filter(None, sys.path); \
     sys.version_info < (3, 7) and sys.exit('brine needs Python 3.7 or later'); \
@@ -89,9 +92,9 @@ impl Helper {
                 let args = message.get("args").and_then(Value::as_list).unwrap_or_default();
                 outgoing = Some(wire::answer(services::serve(job, request, args)));
             } else if let Some(text) = message.get("log") {
-                log(message.get("level").and_then(Value::as_i64).unwrap_or_default(), text);
+                log(job, message.get("level").and_then(Value::as_i64).unwrap_or_default(), text.clone());
             } else {
-                self.log_output();
+                self.log_output(job);
                 return message.get("value").cloned().ok_or_else(|| wire::error_in(&message));
             }
         }
@@ -109,10 +112,10 @@ impl Helper {
         message.inspect_err(|error| *slot = Err(error.clone()))
     }
 
-    fn log_output(&self) {
+    fn log_output(&self, job: &Reader) {
         let printed = self.0.lock().as_mut().map(Session::take_output).unwrap_or_default();
         if !printed.is_empty() {
-            tracing::info!("Python printed: {printed}");
+            log(job, INFO, format!("Python printed: {printed}").into());
         }
     }
 }
@@ -175,11 +178,13 @@ fn log_level() -> u32 {
     levels.into_iter().find(|(level, _)| *level <= most_verbose).map_or(30, |(_, number)| number)
 }
 
-fn log(level: i64, text: &Value) {
+/// Logs what the tree's code has said, at one of Python's levels and without the job's secrets.
+pub(super) fn log(job: &Reader, level: i64, mut text: Value) {
+    job.redact(&mut text);
     match level {
         40.. => tracing::error!("{text}"),
         30.. => tracing::warn!("{text}"),
-        20.. => tracing::info!("{text}"),
+        INFO.. => tracing::info!("{text}"),
         10.. => tracing::debug!("{text}"),
         _ => tracing::trace!("{text}"),
     }

@@ -65,8 +65,10 @@ fn send(
 /// Puts an event on the master's bus with exactly this data.
 #[function]
 fn fire_master(job: &Writer, mut data: Value, tag: String, _preload: Unsupported) -> Result<bool> {
+    let mut tag = Value::from(tag);
+    job.redact(&mut tag);
     job.redact(&mut data);
-    job.fleet().send_event(&tag, data)
+    job.fleet().send_event(&tag.to_string(), data)
 }
 
 /// Puts an event with the tag `name` on the master's bus. Further arguments are added to its data.
