@@ -117,10 +117,15 @@ fn rename(
     #[arg(default)] makedirs: bool,
 ) -> Result<Plan> {
     let (path, source) = (paths::entry(job, &name)?, paths::entry(job, &source)?);
-    let Some(original) = fs::status(&source, Links::Keep)? else {
-        return Ok(Plan::unchanged(format!("{} is not there to be moved", source.display())));
-    };
     let found = fs::status(&path, Links::Keep)?;
+    let Some(original) = fs::status(&source, Links::Keep)? else {
+        let kinds = [Foreseen::File, Foreseen::Directory];
+        let expected = kinds.into_iter().find(|kind| job.host().expects(&kind(source.clone())));
+        return match expected.filter(|_| force || found.is_none()) {
+            Some(kind) => Ok(paths::awaiting(job, &source)?.foreseeing(kind(path))),
+            None => Ok(Plan::unchanged(format!("{} is not there to be moved", source.display()))),
+        };
+    };
     if found.is_some() && !force {
         return Ok(occupied(&path));
     }
