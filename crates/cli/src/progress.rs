@@ -66,6 +66,7 @@ impl FleetBar {
     /// A lone target's states scroll by once the run has proved long. With many, the bar shows the latest.
     pub fn state_finished(&self, minion: &str, line: &str) {
         if self.bar.length() == Some(1) && self.started.elapsed() > PATIENCE {
+            self.bar.set_message("");
             self.bar.suspend(|| console::note_painted(line));
         } else {
             self.bar.set_message(format!("{}: {line}", console::harmless(minion)));
