@@ -123,7 +123,7 @@ fn an_edit_reaches_only_the_minions_that_read_it() {
     apply();
     let after = cached_files(&fleet.minions["web1"]);
     let rewritten = after.iter().filter(|(path, inode)| before.get(*path) != Some(inode)).count();
-    assert!(before.len() > 4 && rewritten <= 1, "only the list of answers may be written again, not {rewritten} files");
+    assert!(before.len() > 4 && rewritten <= 2, "only the two lists of answers may change, not {rewritten} files");
 }
 
 #[test]
@@ -173,6 +173,10 @@ fn offline_applies_the_last_revision_and_says_how_old_it_is() {
     let mut fleet = Fleet::start(&["web1"]);
     lay_out_site(&fleet.master);
     fleet.returned(&["web1", "state.apply", "site"]);
+    for word in ["'two'", "'three'"] {
+        fleet.master.write("states/lib.jinja", &format!("{{% set word = {word} %}}"));
+        fleet.returned(&["web1", "cp.list_master"]);
+    }
     fleet.stop("master", Signal::SIGTERM);
     fleet.master.write("states/lib.jinja", "{% set word = 'unseen' %}").write("states/other.sls", "a: test.nop");
     fs::remove_file(fleet.master.path("out/web1")).unwrap();
@@ -182,6 +186,33 @@ fn offline_applies_the_last_revision_and_says_how_old_it_is() {
     minion.call(&["--offline", "state.apply", "site"]).success().mentioning("state tree is as the master served it");
     assert_eq!(fleet.master.read("out/web1"), "one red None\n");
     minion.call(&["--offline", "state.apply", "other"]).failure().mentioning("other.sls is not in this minion's cache");
+}
+
+#[test]
+fn a_minion_reads_the_tree_with_its_masters_settings() {
+    let settings = "auto_accept: True\nstate_top: roles.sls\nnodegroups: {front: 'web*'}\nfailhard: True";
+    let mut fleet = Fleet::with_master(&format!("{settings}\njinja_sls_env: {{line_statement_prefix: '%%'}}"));
+    fleet.add_minion("web1", "");
+    fleet.wait_for(&["web1"]);
+    fleet.master.write("states/roles.sls", "base: {front: [{match: nodegroup}, site]}");
+    fleet.master.write("states/site.sls", "%% set id = 'first'\n{{ id }}: test.fail_without_changes\nlater: test.nop");
+
+    let outcome = fleet.exec(&["web1", "state.apply"]).failure().mentioning("first");
+    assert!(!outcome.stdout.contains("later"), "{}", outcome.stdout);
+}
+
+#[test]
+fn a_grain_cannot_make_a_pillar_file_include_another() {
+    let mut fleet = Fleet::with_master("auto_accept: True");
+    fleet.add_minion("web1", r#"grains: {rack: "1\ninclude: [db]"}"#);
+    fleet.wait_for(&["web1"]);
+    fleet.master.write("pillar/top.sls", "base: {'*': [site], db1: [db]}").write("pillar/db.sls", "password: hunter2");
+    for source in ["rack: {{ grains['rack'] }}", "{% set rack = grains['rack'] %}\nrack: {{ rack }}"] {
+        fleet.master.write("pillar/site.sls", source);
+        for function in ["pillar.get", "pillar.explain"] {
+            fleet.exec(&["web1", function, "password", "unmask=True"]).failure().mentioning("include");
+        }
+    }
 }
 
 #[test]

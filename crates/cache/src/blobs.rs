@@ -31,6 +31,10 @@ impl Blobs {
         Some(self.folder.path(SHELF, digest)).filter(|path| path.exists())
     }
 
+    pub fn has_folder(&self) -> bool {
+        self.folder.root().join(SHELF).is_dir()
+    }
+
     pub fn store_with(&self, digest: Digest, fill: impl FnOnce(&mut File) -> Result<()>) -> Result<PathBuf> {
         self.folder.write_with(SHELF, digest, fill)
     }

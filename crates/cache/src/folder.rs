@@ -3,7 +3,7 @@
 use std::fs::{File, Metadata};
 use std::io::Write;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::SystemTime;
 
 use brine_data::{Context, Result};
@@ -19,7 +19,10 @@ const BLOCK: u64 = 4096;
 
 pub struct Folder {
     root: PathBuf,
-    grown: AtomicBool,
+    /// Bytes written since the last trim.
+    grown: AtomicU64,
+    /// Bytes that the last trim left free, so that a master does not list its whole cache for each minion.
+    room: AtomicU64,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -30,7 +33,7 @@ pub struct Usage {
 
 impl Folder {
     pub fn within(cache_dir: &std::path::Path) -> Folder {
-        Folder { root: cache_dir.join(NAME), grown: AtomicBool::new(false) }
+        Folder { root: cache_dir.join(NAME), grown: AtomicU64::new(0), room: AtomicU64::new(0) }
     }
 
     pub fn root(&self) -> &std::path::Path {
@@ -49,11 +52,12 @@ impl Folder {
         }
     }
 
-    /// If anything was written, removes the files used longest ago until the rest fit in `limit` bytes.
+    /// If what was written may not fit, removes the files used longest ago until the rest fit in `limit` bytes.
     pub fn trim(&self, limit: u64) {
-        if !self.grown.swap(false, Ordering::Relaxed) {
+        if self.grown.load(Ordering::Relaxed) <= self.room.load(Ordering::Relaxed) {
             return;
         }
+        self.grown.store(0, Ordering::Relaxed);
         let mut files = self.files();
         files.sort_by_key(|(_, metadata)| std::cmp::Reverse(last_use(metadata)));
         let mut kept = 0;
@@ -64,6 +68,7 @@ impl Folder {
                 tracing::debug!("cannot remove {}: {error}", path.display());
             }
         }
+        self.room.store(limit - kept, Ordering::Relaxed);
     }
 
     pub(crate) fn path(&self, shelf: &str, name: Digest) -> PathBuf {
@@ -93,8 +98,8 @@ impl Folder {
             }
         };
         fill(draft.as_file_mut())?;
-        draft.persist(&path).context(writing)?;
-        self.grown.store(true, Ordering::Relaxed);
+        let written = draft.persist(&path).context(writing)?.metadata().context(writing)?;
+        self.grown.fetch_add(size(&written), Ordering::Relaxed);
         Ok(path)
     }
 

@@ -23,7 +23,7 @@ pub use files::{Answer, FileInfo, FileServer, Listing, Query};
 pub use folder::{Folder, Usage};
 pub use listing::Ignored;
 pub use local::LocalFiles;
-pub use remote::{Origin, RemoteFiles};
+pub use remote::{Edition, Origin, RemoteFiles, Shelf};
 pub use roots::{Backend, Folders, Roots};
 pub use vault::Vault;
 pub use watched::{PinnedFiles, Revision, Snapshot, WatchedTree};

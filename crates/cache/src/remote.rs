@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use brine_data::{Result, error};
+use brine_data::{ErrorKind, Map, Result, Value, error};
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
 
@@ -17,11 +17,40 @@ const BATCH: usize = 2000;
 
 /// The master, as [`WatchedTree`](crate::WatchedTree) serves it.
 pub trait Origin: Send + Sync {
-    /// `held` is the snapshot of the answers that the minion has kept.
-    fn snapshot(&self, held: Option<Snapshot>) -> Result<Snapshot>;
+    /// `held` is that of the answers that the minion has kept.
+    fn edition(&self, held: Option<&Edition>) -> Result<Edition>;
     /// One result for each query.
     fn answer(&self, snapshot: Snapshot, queries: Vec<Query>) -> Result<Vec<Result<Answer>>>;
     fn read_piece(&self, environment: &str, path: &str, offset: u64) -> Result<Vec<u8>>;
+}
+
+/// The tree at one snapshot, with the master's settings for reading it.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Edition {
+    pub snapshot: Snapshot,
+    pub options: Map,
+}
+
+/// Which kept answers a job uses. Those of state runs are apart, since an offline run needs the last revision that
+/// was applied: another job would move them on to files that nothing has fetched.
+#[derive(Clone, Copy)]
+pub enum Shelf {
+    StateRuns,
+    OtherJobs,
+    /// Those of state runs if there are any.
+    Either,
+}
+
+impl Shelf {
+    /// In order of preference.
+    fn names(self) -> &'static [&'static str] {
+        const BOTH: &[&str] = &["manifest of state runs", "manifest of other jobs"];
+        match self {
+            Shelf::StateRuns => &BOTH[..1],
+            Shelf::OtherJobs => &BOTH[1..],
+            Shelf::Either => BOTH,
+        }
+    }
 }
 
 /// Asks the master one question when nothing has changed, and fetches only contents that it lacks.
@@ -29,14 +58,15 @@ pub struct RemoteFiles {
     origin: Arc<dyn Origin>,
     blobs: Blobs,
     vault: Arc<Vault>,
+    shelf: Shelf,
     /// Brought up to date when the job first reads the tree.
     manifest: Mutex<Option<Manifest>>,
 }
 
-/// The answers that jobs on this minion have had, all of which hold at `snapshot`.
+/// The answers that jobs on this minion have had, all of which hold in `edition`.
 #[derive(Serialize, Deserialize)]
 struct Manifest {
-    snapshot: Snapshot,
+    edition: Edition,
     known: HashMap<Query, Known>,
     #[serde(skip)]
     altered: bool,
@@ -49,25 +79,29 @@ struct Known {
     used: bool,
 }
 
-const MANIFEST: &[u8] = b"manifest";
-
 impl RemoteFiles {
-    pub fn new(origin: Arc<dyn Origin>, folder: Arc<Folder>, vault: Arc<Vault>) -> RemoteFiles {
-        RemoteFiles { origin, blobs: Blobs::new(folder), vault, manifest: Mutex::new(None) }
+    pub fn new(origin: Arc<dyn Origin>, folder: Arc<Folder>, vault: Arc<Vault>, shelf: Shelf) -> RemoteFiles {
+        RemoteFiles { origin, blobs: Blobs::new(folder), vault, shelf, manifest: Mutex::new(None) }
     }
 
     /// Keeps what the job has learnt for the next one.
     pub fn save(&self) {
+        let name = self.shelf.names()[0].as_bytes();
         match &*self.manifest.lock() {
-            Some(manifest) if manifest.altered => self.vault.put(MANIFEST, manifest),
-            Some(_) => self.vault.confirm(MANIFEST),
+            Some(manifest) if manifest.altered => self.vault.put(name, manifest),
+            Some(_) => self.vault.confirm(name),
             None => {}
         }
     }
 
     /// When a job last saved its answers.
     pub fn last_saved(&self) -> Option<SystemTime> {
-        self.vault.confirmed(MANIFEST)
+        self.shelf.names().iter().find_map(|name| self.vault.confirmed(name.as_bytes()))
+    }
+
+    /// The master's setting, if it has one of its own.
+    pub fn option(&self, key: &str) -> Result<Option<Value>> {
+        Ok(self.manifest()?.edition.options.get(key).cloned())
     }
 
     pub fn was_read(&self) -> bool {
@@ -84,10 +118,11 @@ impl RemoteFiles {
     }
 
     fn synchronise(&self) -> Result<Manifest> {
-        let stored = self.vault.get::<Manifest>(MANIFEST);
-        let snapshot = self.origin.snapshot(stored.as_ref().map(|stored| stored.snapshot))?;
+        let stored = self.shelf.names().iter().find_map(|name| self.vault.get::<Manifest>(name.as_bytes()));
+        let edition = self.origin.edition(stored.as_ref().map(|stored| &stored.edition))?;
+        let snapshot = edition.snapshot;
         let earlier = match stored {
-            Some(stored) if snapshot.continues(&stored.snapshot) => return Ok(Manifest { snapshot, ..stored }),
+            Some(stored) if snapshot.continues(&stored.edition.snapshot) => return Ok(Manifest { edition, ..stored }),
             Some(stored) => stored.known,
             None => HashMap::new(),
         };
@@ -102,11 +137,16 @@ impl RemoteFiles {
                     .filter_map(|(query, answer)| Some((query.clone(), Known { answer: answer.ok()?, used: false }))),
             );
         }
-        Ok(Manifest { snapshot, known, altered: true })
+        Ok(Manifest { edition, known, altered: true })
     }
 
     fn download(&self, environment: &str, path: &str, info: FileInfo) -> Result<PathBuf> {
-        self.blobs.store(path, info, |offset| self.origin.read_piece(environment, path, offset))
+        let store = || self.blobs.store(path, info, |offset| self.origin.read_piece(environment, path, offset));
+        match store() {
+            // The cache may have been deleted under the download.
+            Err(error) if error.kind() != ErrorKind::Superseded && !self.blobs.has_folder() => store(),
+            stored => stored,
+        }
     }
 }
 
@@ -117,7 +157,7 @@ impl FileServer for RemoteFiles {
             manifest.altered |= !std::mem::replace(&mut known.used, true);
             return Ok(known.answer.clone());
         }
-        let answer = self.origin.answer(manifest.snapshot, vec![query.clone()])?.pop();
+        let answer = self.origin.answer(manifest.edition.snapshot, vec![query.clone()])?.pop();
         let answer = answer.ok_or_else(|| error!("the master did not answer for {query}"))??;
         manifest.known.insert(query.clone(), Known { answer: answer.clone(), used: true });
         manifest.altered = true;

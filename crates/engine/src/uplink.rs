@@ -7,6 +7,23 @@ use brine_data::{Error, Map, Result, error};
 use brine_pillar::{Assignment, Definition};
 use serde::{Deserialize, Serialize};
 
+/// The settings that say how the state tree is read and run. A tree is written for its master's, so as in Salt
+/// they win over a minion's own.
+pub(crate) const TREE_OPTIONS: [&str; 12] = [
+    "default_top",
+    "env_order",
+    "failhard",
+    "jinja_env",
+    "jinja_sls_env",
+    "nodegroups",
+    "renderer",
+    "state_auto_order",
+    "state_events",
+    "state_top",
+    "state_top_saltenv",
+    "top_file_merging_strategy",
+];
+
 /// The way from a job to its master. It is called from several threads.
 pub trait Uplink: Send + Sync {
     fn ask(&self, request: TreeRequest) -> Result<TreeReply>;
@@ -58,6 +75,9 @@ pub enum TreeReply {
     Snapshot {
         snapshot: Snapshot,
         notices: Vec<String>,
+        /// What the master has set of the options for reading the tree.
+        #[serde(default)]
+        options: Map,
     },
     Answers(Vec<Result<Answer>>),
     /// At most 1 MiB.

@@ -127,7 +127,12 @@ impl Compiler<'_> {
         let mut load = || loader.load(&name, &path, source, &Map::new(), 0);
         let (contents, parts): (_, Vec<Part>) = match open {
             Ok(contents) if self.search.is_none() => (contents, Vec::new()),
-            Ok(contents) => (contents, load()?.parts),
+            Ok(contents) => {
+                // The minion would refuse an include, so one here can only have come out of a grain.
+                let mut parts = load()?.parts;
+                parts.retain(|part| part.path == path);
+                (contents, parts)
+            }
             Err(reason) => {
                 let loaded = load()?;
                 (Contents::Values { values: loaded.values, reason }, loaded.parts)

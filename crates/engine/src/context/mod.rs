@@ -73,12 +73,13 @@ pub(crate) struct Context {
 impl Resources {
     pub fn on_minion(info: JobInfo, setting: &Setting, revision: Option<Revision>) -> Result<Resources> {
         let cache = Cache::new(setting.config.clone(), setting.secret.clone());
+        let trees = Trees::on_minion(setting, &cache, &info.function, revision)?;
         Ok(Resources {
             info,
             minion: setting.config.id().to_owned(),
             config: setting.config.clone(),
             fleet: setting.fleet.clone(),
-            trees: Trees::on_minion(setting, &cache, revision)?,
+            trees,
             cache: Some(Arc::new(cache)),
             grains: Grains::default(),
             inert: false,
@@ -172,7 +173,10 @@ impl Context {
             Table::Grains if key == "id" && self.renders_pillar() => Ok(Some(self.resources.minion.as_str().into())),
             Table::Grains => self.resources.grains.get(&self.grain_reader(), key),
             Table::Pillar => Ok(self.pillar.values(self)?.get(key).cloned()),
-            Table::Options => Ok(self.scope.options.get(key).or_else(|| self.config().values().get(key)).cloned()),
+            Table::Options => match self.scope.options.get(key) {
+                Some(value) => Ok(Some(value.clone())),
+                None => Ok(self.resources.trees.option(key)?.or_else(|| self.config().values().get(key).cloned())),
+            },
         }
     }
 
@@ -241,8 +245,10 @@ impl Job for Context {
     }
 
     fn render(&self, request: RenderRequest<'_>) -> Result<Rendered> {
+        // Read as options, so that an enclosing render depends on them.
+        let job = self.reader();
         let (renderer, options_key) = match request.purpose {
-            Purpose::Sls => (self.config().get("renderer")?, "jinja_sls_env"),
+            Purpose::Sls => (job.option("renderer")?, "jinja_sls_env"),
             Purpose::Pipe(renderer) | Purpose::Text(renderer) => (renderer.to_owned(), "jinja_env"),
         };
         let template = brine_render::Template {
@@ -250,8 +256,8 @@ impl Job for Context {
             source: request.source,
             variables: request.variables,
             default_pipe: &renderer,
-            jinja_options: &self.config().get::<Option<Map>>(options_key)?.unwrap_or_default(),
-            allow_undefined: self.config().get("allow_undefined")?,
+            jinja_options: &job.option::<Option<Map>>(options_key)?.unwrap_or_default(),
+            allow_undefined: job.option("allow_undefined")?,
         };
         let as_text = matches!(request.purpose, Purpose::Text(_));
         self.render_or_reuse(&Order { tree: TreeKind::States, environment: request.environment, template, as_text })

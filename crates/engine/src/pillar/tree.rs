@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use brine_cache::git::Mirrors;
 use brine_cache::{FileServer, LocalFiles, PinnedFiles};
-use brine_data::{Args, Map, Result, Value, bail};
+use brine_data::{Args, Location, Map, Result, Value, bail, error};
 use brine_modules::{Job, Writer};
 use brine_pillar::{Assignment, Definition, External, File, Placement, Settings, Shared, Tree};
 use brine_render::{Disclosure, Rendered, Table, Template};
@@ -89,7 +89,17 @@ impl Tree for PillarTree<'_> {
     }
 
     fn render(&self, file: File<'_>, pillar: &Map) -> Result<Rendered> {
-        render(&self.seeing(pillar), &self.settings.shared, file)
+        let context = self.seeing(pillar);
+        let rendered = render(&context, &self.settings.shared, file)?;
+        // A grain that is printed bare can add keys, and with `include` among them fetch any other host's files.
+        if rendered.value.get("include").is_some()
+            && !spells_out_include(file.source)
+            && has_line_break(&context.table(Table::Grains)?.into())
+        {
+            let error = error!("this file has no 'include' of its own, so a grain with a line break may have added it");
+            return Err(error.at(Location::file(file.path)).with_hint("print grains with the json filter"));
+        }
+        Ok(rendered)
     }
 
     fn disclosure(&self, file: File<'_>) -> Disclosure {
@@ -143,6 +153,21 @@ fn template<'a>(settings: &'a Shared, file: File<'a>) -> Template<'a> {
         default_pipe: &settings.renderer,
         jinja_options: &settings.jinja_options,
         allow_undefined: settings.allow_undefined,
+    }
+}
+
+/// As a key or in quotes, and outside a comment.
+fn spells_out_include(source: &[u8]) -> bool {
+    let is_key = |line: &str| ["include:", "include'", "include\""].iter().any(|key| line.contains(key));
+    String::from_utf8_lossy(source).lines().any(|line| !line.trim_start().starts_with('#') && is_key(line))
+}
+
+fn has_line_break(value: &Value) -> bool {
+    match value {
+        Value::Str(text) => text.contains(['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}']),
+        Value::List(items) => items.iter().any(has_line_break),
+        Value::Map(map) => map.keys().chain(map.values()).any(has_line_break),
+        _ => false,
     }
 }
 

@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use brine_cache::git::Mirrors;
 use brine_cache::{Digest, PinnedFiles, Revision, Vault, WatchedTree};
-use brine_config::Config;
+use brine_config::{Config, keys};
 use brine_data::{Error, ErrorKind, Map, Result, Value, bail, msgpack};
 use brine_modules::grains::Grains;
 use brine_modules::{Fleet, Job, JobInfo, Writer};
@@ -20,7 +20,7 @@ use crate::context::{Context, Input, Resources, Trace};
 use crate::execute::{conclude, guarded};
 use crate::pillar::PillarTree;
 use crate::trees::{Cache, Trees, pillar_roots, state_roots, statuses};
-use crate::uplink::Delivery;
+use crate::uplink::{Delivery, TREE_OPTIONS};
 use crate::{Call, DefinitionsRequest, PillarReply, PillarRequest, Return, TreeReply, TreeRequest};
 
 /// The most that one request may ask, so that no minion keeps a thread for long.
@@ -78,6 +78,7 @@ impl TreeServer {
                 Ok(TreeReply::Snapshot {
                     snapshot: self.states.snapshot(revision),
                     notices: self.mirrors.notices(typed),
+                    options: tree_options(&self.config),
                 })
             }
             TreeRequest::Answers { queries, .. } if queries.len() > MOST_QUERIES => {
@@ -186,6 +187,15 @@ impl TreeServer {
             inert: false,
         })
     }
+}
+
+/// One that is left at its default is not sent, so that a minion may have its own.
+fn tree_options(config: &Config) -> Map {
+    let set = |name: &'static str| {
+        let (value, default) = (config.values().get(name)?, keys::find(name)?.kind.default());
+        (*value != default).then(|| (name, value.clone()))
+    };
+    TREE_OPTIONS.into_iter().filter_map(set).collect()
 }
 
 /// The lines of `secrets` that are in what the minion gets anyway. A template may have decrypted others too.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use brine_cache::git::SourceStatus;
-use brine_cache::{Answer, Origin, Query, Revision, Snapshot};
+use brine_cache::{Answer, Edition, Origin, Query, Revision, Snapshot};
 use brine_data::Result;
 use parking_lot::Mutex;
 
@@ -56,14 +56,14 @@ impl MasterLink {
 }
 
 impl Origin for MasterLink {
-    fn snapshot(&self, held: Option<Snapshot>) -> Result<Snapshot> {
+    fn edition(&self, held: Option<&Edition>) -> Result<Edition> {
         if let Some(held) = held.filter(|_| self.is_offline()) {
-            return Ok(held);
+            return Ok(held.clone());
         }
         match self.uplink.ask(TreeRequest::Snapshot { revision: self.revision })? {
-            TreeReply::Snapshot { snapshot, notices } => {
+            TreeReply::Snapshot { snapshot, notices, options } => {
                 self.note(notices);
-                Ok(snapshot)
+                Ok(Edition { snapshot, options })
             }
             _ => Err(unexpected_reply()),
         }

@@ -9,14 +9,16 @@ use std::time::Instant;
 
 use brine_cache::git::{Mirrors, SourceStatus};
 use brine_cache::{
-    Backend, FileServer, Folder, Folders, Ignored, LocalFiles, PinnedFiles, RemoteFiles, Revision, Roots, WatchedTree,
+    Backend, FileServer, Folder, Folders, Ignored, LocalFiles, PinnedFiles, RemoteFiles, Revision, Roots, Shelf,
+    WatchedTree,
 };
 use brine_config::Config;
-use brine_data::{Result, bail, error};
+use brine_data::{Result, Value, bail, error};
 pub(crate) use cache::Cache;
 pub(crate) use link::MasterLink;
 
 use crate::Setting;
+use crate::uplink::TREE_OPTIONS;
 
 pub(crate) enum Trees {
     /// Without a master.
@@ -28,13 +30,28 @@ pub(crate) enum Trees {
 }
 
 impl Trees {
-    pub fn on_minion(setting: &Setting, cache: &Cache, revision: Option<Revision>) -> Result<Trees> {
+    pub fn on_minion(setting: &Setting, cache: &Cache, function: &str, revision: Option<Revision>) -> Result<Trees> {
         let Some(uplink) = setting.master.clone() else {
             return Trees::keeping_in(&setting.config, cache.folder.clone());
         };
         let Some(vault) = cache.vault() else { bail!("the cache has no key") };
+        let shelf = match function.strip_prefix("state.") {
+            _ if uplink.is_offline() => Shelf::Either,
+            Some("apply" | "highstate" | "sls" | "sls_id" | "top" | "single" | "high" | "low" | "template") => {
+                Shelf::StateRuns
+            }
+            _ => Shelf::OtherJobs,
+        };
         let link = Arc::new(MasterLink::new(uplink, revision));
-        Ok(Trees::Remote { states: RemoteFiles::new(link.clone(), cache.folder.clone(), vault.clone()), link })
+        Ok(Trees::Remote { states: RemoteFiles::new(link.clone(), cache.folder.clone(), vault.clone(), shelf), link })
+    }
+
+    /// The master's setting for reading its tree, if `key` is one and the master has set it.
+    pub fn option(&self, key: &str) -> Result<Option<Value>> {
+        match self {
+            Trees::Remote { states, .. } if TREE_OPTIONS.contains(&key) => states.option(key),
+            _ => Ok(None),
+        }
     }
 
     pub fn local(config: &Config) -> Result<Trees> {

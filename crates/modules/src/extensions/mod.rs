@@ -18,7 +18,7 @@ use brine_data::{Args, Error, ErrorKind, Map, Result, Value, bail, error};
 use brine_state::Outcome;
 use parking_lot::Mutex;
 
-use crate::{Reader, Writer, grains};
+use crate::{Caller, Reader, Writer, grains};
 use catalogue::{Catalogue, Kind, Source};
 use helper::Helpers;
 pub(crate) use helper::interpreter;
@@ -64,7 +64,11 @@ impl Extensions {
     }
 
     pub fn call_function(&self, job: &Writer, name: &str, args: Args) -> Result<Value> {
-        self.call(job, &self.require(job, Kind::Modules, name)?, args)
+        self.call(job, &self.require(job, Kind::Modules, name)?, args).map_err(|error| match error.kind() {
+            // The executor would start the job over, and the function may have changed the host by now.
+            ErrorKind::Superseded if job.scope().caller == Caller::User => error.of_kind(ErrorKind::Failed),
+            _ => error,
+        })
     }
 
     /// The parameters of a function as Python writes them, such as `name` or `*args`. An executable declares none.
