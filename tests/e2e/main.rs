@@ -2,12 +2,15 @@
 
 mod support;
 
+mod archives;
 mod cache;
 mod cache_property;
 mod config;
 mod demo;
+mod downloads;
 mod exec;
 mod extensions;
+mod files;
 mod flags;
 mod host_data;
 mod host_facts;

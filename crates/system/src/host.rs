@@ -25,6 +25,8 @@ pub enum Foreseen {
     Group(String),
     File(PathBuf),
     Directory(PathBuf),
+    /// The removal of what is at a path.
+    Removal(PathBuf),
     /// A database of a database server, by name.
     Database(String),
     /// A chain of the packet filter, or with `None` a whole table, would have lost its rules.

@@ -6,12 +6,14 @@
 mod fleet;
 mod host;
 mod process;
+mod web;
 
 use std::time::{Duration, Instant};
 
 pub use fleet::Fleet;
 pub use host::Host;
 pub use process::{Outcome, Running, brine};
+pub use web::Web;
 
 /// Long enough for a loaded machine. A test that passes never waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(60);

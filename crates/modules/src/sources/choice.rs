@@ -55,6 +55,7 @@ impl FromValue for Sources {
 
     fn from_value(value: Value) -> Result<Sources> {
         match value {
+            Value::List(items) if items.is_empty() => bail!("the list of sources is empty"),
             value if !value.is_truthy() => Ok(Sources::default()),
             Value::List(items) => items.into_iter().map(Candidate::from_value).collect::<Result<_>>().map(Sources),
             single => Ok(Sources(vec![Candidate::from_value(single)?])),

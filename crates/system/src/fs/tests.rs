@@ -87,7 +87,7 @@ fn another_users_link_only_leads_to_that_users_files() {
     std::fs::create_dir(&home).unwrap();
     std::fs::write(&secret, "secret").unwrap();
     if lchown(&home, Some(STRANGER), None).is_err() {
-        // Only root can give files away. The conformance case file/hostile covers this too.
+        // Only root can give files away. tests/e2e/files.rs covers this too.
         return;
     }
     for (name, target) in [("file", "../secret"), ("dir", ".."), ("own", "mine")] {

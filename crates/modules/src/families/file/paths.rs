@@ -4,7 +4,7 @@ use std::path::{Component, Path, PathBuf};
 
 use brine_data::args::OneOrMany;
 use brine_data::regex::{Flags, Regex};
-use brine_data::{Map, Result, bail, error, glob};
+use brine_data::{Error, Map, Result, bail, error, glob};
 use brine_state::Outcome;
 use brine_system::Foreseen;
 use brine_system::fs::{self, Attributes, Links, Status};
@@ -83,16 +83,21 @@ pub(crate) fn provide_parent(job: &Writer, path: &Path, makedirs: bool, attribut
 
 /// The plan for a state that needs a file which is not there: a failure, unless a dry run expects the file by now.
 pub(crate) fn awaiting(job: &Reader, path: &Path) -> Result<Plan> {
-    let missing = error!("{} does not exist", path.display());
-    if !is_foreseen(job, path) {
-        return Err(missing);
-    }
-    let comment = format!("An earlier state would have to create {} first", path.display());
-    Ok(Plan::change(comment, Map::new(), |_| Err(missing)))
+    let arrivals = [Foreseen::File(path.to_owned()), Foreseen::Directory(path.to_owned())];
+    unless_foreseen(job, arrivals, error!("{} does not exist", path.display()))
 }
 
-pub(crate) fn is_foreseen(job: &Reader, path: &Path) -> bool {
-    [Foreseen::File, Foreseen::Directory].iter().any(|kind| job.host().foresees(&kind(path.to_owned())))
+/// `obstacle`, unless an earlier state of a dry run would have removed what is at `path`.
+pub(crate) fn unless_removed(job: &Reader, path: &Path, obstacle: Error) -> Result<Plan> {
+    unless_foreseen(job, path.ancestors().map(|above| Foreseen::Removal(above.to_owned())), obstacle)
+}
+
+fn unless_foreseen(job: &Reader, remedies: impl IntoIterator<Item = Foreseen>, obstacle: Error) -> Result<Plan> {
+    if !remedies.into_iter().any(|remedy| job.host().foresees(&remedy)) {
+        return Err(obstacle);
+    }
+    let comment = format!("This depends on an earlier state. As things are, {}", obstacle.message());
+    Ok(Plan::change(comment, Map::new(), |_| Err(obstacle)))
 }
 
 /// For a state that is made of others.

@@ -87,8 +87,8 @@ impl RegularFile {
                 self.plan_attributes(job, link)
             }
             (Found::Link, Some(contents)) => {
-                contents.check_available(job)?;
-                Ok(self.plan_writing(job, map! { "diff" => "Replace symbolic link with regular file" }, false))
+                let shown = self.diff_from_link(job, contents)?;
+                Ok(self.plan_writing(job, map! { "diff" => shown }, false))
             }
             (Found::File(status), Some(contents)) if !contents.is_in(job, &self.path, &status)? => {
                 self.plan_replacement(job, status)
@@ -96,6 +96,17 @@ impl RegularFile {
             (Found::Special(_), Some(_)) => bail!("{} is not a regular file", self.path.display()),
             (Found::File(status) | Found::Special(status), _) => self.plan_attributes(job, status),
         }
+    }
+
+    fn diff_from_link(&self, job: &Reader, contents: &Contents) -> Result<String> {
+        let is_small =
+            fs::status(&self.path, Links::Follow)?.is_some_and(|end| end.is_file() && end.size <= diff::LARGEST);
+        // A link that must not be followed can still be replaced.
+        let old = if is_small && !self.hide_changes { fs::read_if_exists(&self.path).ok().flatten() } else { None };
+        Ok(match old.zip(contents.for_diff(job)?) {
+            Some((old, new)) if old != new => diff::unified(&old, &new),
+            _ => "Replace symbolic link with regular file".into(),
+        })
     }
 
     fn plan_attributes(self, job: &Reader, status: Status) -> Result<Plan> {
@@ -167,7 +178,7 @@ impl RegularFile {
             }
             if self.new_file_diff {
                 let shown = contents.for_diff(job)?.map_or(diff::TOO_LARGE.into(), |new| diff::unified(b"", &new));
-                forecast.insert("diff", if self.hide_changes { diff::HIDDEN.into() } else { shown });
+                forecast = map! { "diff" => if self.hide_changes { diff::HIDDEN.into() } else { shown } };
             }
         }
         let shown = forecast.get("diff").cloned().unwrap_or_else(|| "New file".into());

@@ -4,8 +4,6 @@ mod document;
 mod functions;
 mod states;
 
-use brine_data::Map;
-
 use crate::Module;
 
 pub(crate) const MODULES: &[Module] = &[Module {
@@ -20,8 +18,3 @@ pub(crate) const MODULES: &[Module] = &[Module {
     ],
     states: &[states::OPTIONS_ABSENT, states::OPTIONS_PRESENT, states::SECTIONS_ABSENT, states::SECTIONS_PRESENT],
 }];
-
-/// The sections and options in `text`.
-pub(crate) fn to_map(text: &str) -> Map {
-    document::Document::parse(text, "=").to_map()
-}

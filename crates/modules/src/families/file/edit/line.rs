@@ -3,7 +3,7 @@
 use brine_data::regex::{Flags, Regex};
 use brine_data::{Arguments, Result, bail, error};
 
-use super::{line_ending, terminated, without_ending};
+use super::{line_ending, without_ending};
 
 #[derive(Arguments)]
 pub(crate) struct LineEdit {
@@ -136,8 +136,8 @@ impl Lines {
 
     fn insert(&mut self, at: usize, content: &str, model: usize) {
         let line = self.shaped(content, model) + self.ending;
-        if let Some(previous) = self.all.get_mut(at.wrapping_sub(1)) {
-            *previous = terminated(previous);
+        if let Some(previous) = self.all.get_mut(at.wrapping_sub(1)).filter(|line| !line.ends_with('\n')) {
+            previous.push_str(self.ending);
         }
         self.all.insert(at.min(self.all.len()), line);
     }

@@ -145,7 +145,7 @@ pub(crate) fn line_ending(text: &str) -> &'static str {
 }
 
 /// `text` with its last line ended, so that another can follow.
-fn terminated(text: &str) -> String {
+pub(crate) fn terminated(text: &str) -> String {
     let is_open = !text.is_empty() && !text.ends_with('\n');
     [text, if is_open { line_ending(text) } else { "" }].concat()
 }

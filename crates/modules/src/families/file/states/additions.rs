@@ -11,8 +11,9 @@ use brine_system::fs::Attributes;
 use super::{accumulated, edits};
 use crate::families::file::edit::addition::{self, Likeness};
 use crate::families::file::edit::block::{Block, Placement};
-use crate::families::file::edit::{Backup, TextFile};
+use crate::families::file::edit::{Backup, TextFile, terminated};
 use crate::families::file::encoding::Encoding;
+use crate::families::file::regular::{Found, RegularFile};
 use crate::families::file::{diff, paths};
 use crate::sources::{self, Fetching, Sources, Verification};
 use crate::{Plan, Reader, state};
@@ -82,8 +83,20 @@ impl Addition {
         };
         let found = TextFile::read(&path, None)?;
         let is_new = found.is_none();
-        let file = found.unwrap_or_else(|| TextFile::empty(&path, None));
-        let Some(edit) = file.edited(&add(&file.text, &chunks)?)? else { return Ok(edits::settled(&path)) };
+        let mut file = found.unwrap_or_else(|| TextFile::empty(&path, None));
+        let new = add(&file.text, &chunks)?;
+        // That the last line has to be ended first is no change to show.
+        if new != file.text && new.ends_with('\n') {
+            file.text = terminated(&file.text);
+        }
+        let edit = match file.edited(&new)? {
+            Some(edit) => edit,
+            None if is_new => {
+                return RegularFile { path, makedirs: self.makedirs, ..RegularFile::default() }
+                    .plan(job, Found::Nothing);
+            }
+            None => return Ok(edits::settled(&path)),
+        };
         let changes = map! { "diff" => if self.show_changes { &edit.diff } else { diff::HIDDEN } };
         if !is_new {
             return Ok(edits::writing(edit, Backup::default(), changes.clone(), changes));

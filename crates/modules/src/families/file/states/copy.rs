@@ -130,6 +130,7 @@ fn rename(
     paths::refuse_nesting(&source, &path)?;
     let comment = format!("{} would be moved to {}", source.display(), path.display());
     let foreseen = if original.is_dir() { Foreseen::Directory(path.clone()) } else { Foreseen::File(path.clone()) };
+    let removal = Foreseen::Removal(source.clone());
     let plan = Plan::change(comment, Map::new(), move |job| {
         paths::provide_parent(job, &path, makedirs, Attributes::default())?;
         // One file takes another's place at one stroke.
@@ -139,5 +140,5 @@ fn rename(
         fs::relocate(job.permit(), &source, &path)?;
         Ok(Outcome::changed(format!("Moved {} to {}", source.display(), path.display()), map! { path => source }))
     });
-    Ok(plan.foreseeing(foreseen))
+    Ok(plan.foreseeing(foreseen).foreseeing(removal))
 }

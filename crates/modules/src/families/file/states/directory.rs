@@ -150,7 +150,8 @@ fn displace(job: &Reader, path: PathBuf, wanted: Wanted, state: &Directory) -> R
         }
         None => {
             let obstacle = Error::new(format!("{} exists and is not a directory", path.display()));
-            return Err(obstacle.with_hint("set force: True to replace it, or backupname to move it"));
+            let obstacle = obstacle.with_hint("set force: True to replace it, or backupname to move it");
+            return paths::unless_removed(job, &path, obstacle);
         }
     }
     let comment = wanted.forecast(job, format!("{} would be replaced with a directory", path.display()));
@@ -202,7 +203,10 @@ impl Repairs {
         } else {
             forecast
         };
-        for (path, wanted, differences) in self.wrong {
+        // Salt repeats at the top level the differences of the entry that it has visited last.
+        let mut wrong = self.wrong;
+        wrong.sort_by_cached_key(|(path, ..)| (path.parent().map(Path::to_owned), path.is_dir()));
+        for (path, wanted, differences) in wrong {
             match fs::set_attributes(job.permit(), &path, wanted.attributes()?, self.links) {
                 // Logs and spools come and go.
                 Err(_) if fs::status(&path, Links::Keep)?.is_none() => {}

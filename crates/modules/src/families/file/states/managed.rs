@@ -134,7 +134,10 @@ fn managed(job: &Reader, #[arg(flatten)] state: Managed) -> Result<Plan> {
     let template = Template::new(state.template.take(), state.defaults.take(), state.context.take());
     let inline = state.inline.text(job, &state)?;
     let links = Links::followed_if(state.follow_symlinks);
-    let found = Found::at(&path, links)?;
+    let found = match Found::at(&path, links) {
+        Ok(found) => found,
+        Err(obstacle) => return paths::unless_removed(job, &path, obstacle),
+    };
     if !state.create && !found.exists() {
         return Ok(Plan::unchanged(format!("File {} is not present and is not to be created", path.display())));
     }

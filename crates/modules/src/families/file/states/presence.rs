@@ -1,6 +1,6 @@
 //! States about whether a path is there at all.
 
-use brine_data::{Result, Value, bail, map};
+use brine_data::{Result, Value, bail, error, map};
 use brine_state::Outcome;
 use brine_system::Foreseen;
 use brine_system::fs::{self, Attributes, Kind, Links, Node};
@@ -20,10 +20,12 @@ fn absent(job: &Reader, name: String) -> Result<Plan> {
         return Ok(Plan::unchanged(format!("{name} is not present")));
     }
     let changes = map! { "removed" => paths::expand(job, &name)? };
-    Ok(Plan::change(format!("{name} would be removed"), changes.clone(), move |job| {
+    let removal = Foreseen::Removal(path.clone());
+    let plan = Plan::change(format!("{name} would be removed"), changes.clone(), move |job| {
         fs::remove(job.permit(), &path)?;
         Ok(Outcome::changed(format!("Removed {name}"), changes))
-    }))
+    });
+    Ok(plan.foreseeing(removal))
 }
 
 /// Fails unless the path exists. It changes nothing.
@@ -39,8 +41,9 @@ fn exists(job: &Reader, name: String) -> Result<Plan> {
 /// Fails if the path exists. It changes nothing.
 #[state(lenient)]
 fn missing(job: &Reader, name: String) -> Result<Plan> {
-    if fs::status(&paths::expand(job, &name)?, Links::Follow)?.is_some() {
-        bail!("{name} exists");
+    let path = paths::expand(job, &name)?;
+    if fs::status(&path, Links::Follow)?.is_some() {
+        return paths::unless_removed(job, &path, error!("{name} exists"));
     }
     Ok(Plan::unchanged(format!("{name} is missing")))
 }

@@ -1,11 +1,8 @@
 //! `file.serialize` and `file.decode`: files made from data.
 
-use brine_data::json::Separators;
+use brine_data::args::{OneOrMany, Unsupported};
 use brine_data::merge::{self, Lists};
-use brine_data::yaml::{Flow, KeyOrder};
-use brine_data::{
-    Arguments, FromValue, Map, Result, Value, bail, base64, digest, error, json, map, msgpack, python, text, yaml,
-};
+use brine_data::{Arguments, FromValue, Map, Result, Value, bail, base64, digest, error, map, python};
 use brine_render::Table;
 use brine_state::Outcome;
 use brine_system::Foreseen;
@@ -16,7 +13,7 @@ use crate::families::file::encoding::{Encoding, Unencodable};
 use crate::families::file::paths;
 use crate::families::file::regular::{Check, Found, RegularFile};
 use crate::families::file::wanted::{Mode, Wanted};
-use crate::families::ini;
+use crate::families::slsutil::serializers;
 use crate::{Plan, Reader, sources, state};
 
 #[derive(Arguments)]
@@ -39,16 +36,16 @@ struct Serialize {
     /// Merge the data into what the file holds.
     #[arg(default)]
     merge_if_exists: bool,
-    /// With an encoding, characters outside ASCII are written as they are, not escaped.
+    /// With an encoding, YAML has characters outside ASCII as they are, not escaped.
     encoding: Option<Encoding>,
     #[arg(default = "strict")]
     encoding_errors: Unencodable,
     /// `yaml` (the default), `json`, `toml`, `configparser` or `msgpack`.
     serializer: Option<String>,
-    /// For YAML `default_flow_style`, `allow_unicode`, `indent`, `width`, `explicit_start`, `explicit_end` and
+    /// For YAML `default_flow_style`, `allow_unicode`, `indent`, `width`, `explicit_start` and
     /// `sort_keys`; for JSON `indent`, `sort_keys`, `ensure_ascii` and `separators`.
-    serializer_opts: Option<Value>,
-    _deserializer_opts: brine_data::args::Unsupported,
+    serializer_opts: OneOrMany<Map>,
+    _deserializer_opts: Unsupported,
     #[arg(flatten)]
     check: Check,
     /// An older name of `serializer`.
@@ -123,91 +120,24 @@ fn differences(old: &Map, new: &Map) -> Map {
 }
 
 fn parse(format: &str, state: &Serialize, bytes: &[u8]) -> Result<Value> {
-    let decoded = || match state.encoding {
-        Some(encoding) => encoding.decode(bytes),
-        None => text::decode(&state.name, bytes).map(String::from),
-    };
-    match format {
+    let parsed = match state.encoding {
         _ if bytes.trim_ascii().is_empty() => Ok(Value::Null),
-        "yaml" | "yamlex" => yaml::parse(&state.name, &decoded()?),
-        "json" => json::parse(&state.name, &decoded()?),
-        "configparser" => Ok(ini::to_map(&decoded()?).into()),
-        "msgpack" => msgpack::decode(bytes),
-        _ => Err(unknown(format)),
-    }
-}
-
-fn unknown(format: &str) -> brine_data::Error {
-    error!("brine has no serializer '{format}'; it has yaml, json, toml, configparser and msgpack")
+        Some(encoding) => serializers::deserialize(format, encoding.decode(bytes)?.as_bytes()),
+        None => serializers::deserialize(format, bytes),
+    };
+    parsed.map_err(|error| error.within(&state.name))
 }
 
 fn write(format: &str, data: &Value, state: &Serialize) -> Result<Vec<u8>> {
-    let mut options = Options::new(state.serializer_opts.clone())?;
-    let ascii = state.encoding.is_none();
-    let text = match format {
-        "yaml" | "yamlex" => {
-            let flow = match options.0.remove("default_flow_style") {
-                Some(Value::Null) => Flow::Leaves,
-                Some(flag) if flag.is_truthy() => Flow::Always,
-                _ => Flow::Never,
-            };
-            let style = yaml::Style {
-                flow,
-                keys: if options.take("sort_keys", true)? { KeyOrder::Sorted } else { KeyOrder::Kept },
-                ascii_only: !options.take("allow_unicode", !ascii)?,
-                indent: options.take("indent", None)?,
-                width: options.take("width", None)?,
-                explicit_start: options.take("explicit_start", false)?,
-                explicit_end: options.take("explicit_end", false)?,
-            };
-            let document = yaml::write(data, style)?;
-            document.strip_suffix("\n...\n").map_or(document.clone(), |body| format!("{body}\n"))
-        }
-        "json" => {
-            let style = json::Style {
-                indent: options.take("indent", Some(2))?,
-                sort_keys: options.take("sort_keys", true)?,
-                ascii_only: options.take("ensure_ascii", ascii)?,
-            };
-            let separators: Vec<String> = options.take("separators", vec![",".into(), ": ".into()])?;
-            let [item, key] = &separators[..] else { bail!("'separators' is a list of two texts") };
-            json::write_separated(data, style, Separators { item, key }) + "\n"
-        }
-        "configparser" => sections(data)? + "\n",
-        "msgpack" => return msgpack::encode(data),
-        _ => return Err(unknown(format)),
+    let mut options = match format {
+        "yaml" => map! { "default_flow_style" => false, "allow_unicode" => state.encoding.is_some() },
+        "json" => map! { "indent" => 2, "separators" => vec![",", ": "], "sort_keys" => true },
+        _ => Map::new(),
     };
-    if let Some(unused) = options.0.keys().next() {
-        bail!("brine's {format} serializer has no option '{unused}'");
-    }
-    state.encoding.unwrap_or_default().encode(&text, state.encoding_errors)
-}
-
-/// The layout of Python's `configparser`.
-fn sections(data: &Value) -> Result<String> {
-    let wrong = || error!("configparser needs a mapping of sections, each a mapping");
-    let mut text = String::new();
-    for (name, options) in data.as_map().ok_or_else(wrong)? {
-        text += &format!("[{name}]\n");
-        for (key, value) in options.as_map().ok_or_else(wrong)? {
-            text += &format!("{} = {}\n", key.to_string().to_lowercase(), value.to_string().replace('\n', "\n\t"));
-        }
-        text.push('\n');
-    }
-    Ok(text)
-}
-
-struct Options(Map);
-
-impl Options {
-    /// From a mapping, or a list of mappings.
-    fn new(given: Option<Value>) -> Result<Options> {
-        let maps = brine_data::args::OneOrMany::<Map>::from_value(given.unwrap_or_default());
-        Ok(Options(maps.map_err(|error| error.within("serializer_opts"))?.0.into_iter().flatten().collect()))
-    }
-
-    fn take<T: FromValue>(&mut self, key: &str, default: T) -> Result<T> {
-        self.0.remove(key).map_or(Ok(default), T::from_value).map_err(|error| error.within(key))
+    options.extend(state.serializer_opts.0.iter().flatten());
+    match serializers::serialize(format, data, options)? {
+        Value::Bytes(bytes) => Ok(bytes),
+        text => state.encoding.unwrap_or_default().encode(&format!("{text}\n"), state.encoding_errors),
     }
 }
 

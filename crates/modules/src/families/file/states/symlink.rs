@@ -95,7 +95,8 @@ impl Link {
             Some(_) if self.force || self.aside.is_some() => Map::new(),
             Some(_) => {
                 let obstacle = error!("{} exists and is not a symbolic link", self.path.display());
-                return Err(obstacle.with_hint("set force: True to replace it, or backupname to move it"));
+                let obstacle = obstacle.with_hint("set force: True to replace it, or backupname to move it");
+                return paths::unless_removed(job, &self.path, obstacle);
             }
         };
         let comment = format!("{} would be linked to {}", self.path.display(), self.target.display());
