@@ -45,6 +45,7 @@ pub struct Session {
     code: Mutex<HashMap<String, String>>,
     loader: Loader,
     globals: Arc<Scope>,
+    lookups: salt::Lookups,
     /// Scopes that a macro in them may refer back to. They are emptied at the end, or they would never be freed.
     enclosed: Mutex<Vec<Weak<Scope>>>,
 }
@@ -77,6 +78,7 @@ impl Session {
             code: Mutex::default(),
             loader: Loader::new(template.variables),
             globals: Scope::globals(world, template.variables, strict),
+            lookups: salt::Lookups::default(),
             enclosed: Mutex::default(),
         })
     }
@@ -169,7 +171,7 @@ impl Object for Activation {
     }
 }
 
-/// Gives objects that minijinja only passes along the text that they print as.
+/// Gives objects that minijinja only passes along the text that they print as, and makes each equal only to itself.
 macro_rules! printed_as {
     ($name:ty, |$this:pat_param| $($format:tt)*) => {
         impl std::fmt::Debug for $name {
@@ -182,6 +184,10 @@ macro_rules! printed_as {
         impl minijinja::value::Object for $name {
             fn repr(self: &std::sync::Arc<Self>) -> minijinja::value::ObjectRepr {
                 minijinja::value::ObjectRepr::Plain
+            }
+
+            fn custom_cmp(self: &std::sync::Arc<Self>, other: &minijinja::value::DynObject) -> Option<std::cmp::Ordering> {
+                Some(std::sync::Arc::as_ptr(self).cmp(&std::ptr::from_ref(other.downcast_ref()?)))
             }
         }
     };

@@ -1,6 +1,9 @@
 //! `salt`, through which a template calls execution functions.
 
+use std::collections::HashMap;
+
 use brine_data::{Result, Value as Plain, error};
+use parking_lot::Mutex;
 
 use super::{Session, printed_as};
 use crate::value::convert::{Converter, NotData};
@@ -38,6 +41,23 @@ const MOVING: [&str; 13] = [
 
 /// Functions that return their `default` argument itself, not a copy, when they find nothing.
 const DEFAULTING: [&str; 4] = ["config.get", "config.option", "grains.get", "pillar.get"];
+
+/// The lists and mappings that those functions have found. Salt hands out the stored object itself, so a change to
+/// it shows when the same key is looked up again.
+#[derive(Default)]
+pub struct Lookups(Mutex<HashMap<(String, String), (Plain, Value)>>);
+
+impl Lookups {
+    fn share(&self, function: &str, key: &str, found: Plain, converter: &Converter) -> Value {
+        let (mut known, lookup) = (self.0.lock(), (function.to_owned(), key.to_owned()));
+        if let Some((_, value)) = known.get(&lookup).filter(|(before, _)| *before == found) {
+            return value.clone();
+        }
+        let value = converter.import(&found);
+        known.insert(lookup, (found, value.clone()));
+        value
+    }
+}
 
 /// `salt`, or one of its families, such as `salt.cmd`.
 pub struct Functions {
@@ -106,7 +126,7 @@ impl Function {
         let plain = converter.export_arguments(arguments).map_err(|error| error.within(name))?;
         let plain_default = default.and(plain.positional.get(1).or(plain.named.get("default"))).cloned();
         let result = session.world.call(name, plain)?;
-        session.budget.step(100)?;
+        session.budget.step(20)?;
 
         if let Plain::Map(changed) = &result
             && let Some(target) = self.edited(arguments)?
@@ -115,9 +135,15 @@ impl Function {
             converter.write_back(dict, changed);
             return Ok(target.clone());
         }
-        // Merging works on a copy of the default.
-        let may_share = plain_default.as_ref() == Some(&result) && argument(arguments, 2, "merge").is_none();
-        Ok(default.filter(|_| may_share).cloned().unwrap_or_else(|| converter.import(&result)))
+        // Merging works on a copy.
+        let is_lookup = DEFAULTING.contains(&name) && argument(arguments, 2, "merge").is_none();
+        Ok(match (default, argument(arguments, 0, "key").and_then(Value::as_str)) {
+            (Some(default), _) if is_lookup && plain_default.as_ref() == Some(&result) => default.clone(),
+            (_, Some(key)) if is_lookup && matches!(result, Plain::List(_) | Plain::Map(_)) => {
+                session.lookups.share(name, key, result, &converter)
+            }
+            _ => converter.import(&result),
+        })
     }
 
     fn edited<'a>(&self, arguments: &'a Arguments) -> Result<Option<&'a Value>> {

@@ -72,7 +72,6 @@ fn equal_within(left: &Value, right: &Value, walk: &mut Walk) -> Result<bool> {
 /// Whether the two are one object.
 pub fn is_same(left: &Value, right: &Value) -> bool {
     match (left.view(), right.view()) {
-        // minijinja compares plain objects by their address.
         (View::Other, View::Other) => left == right,
         _ => left.identity().is_some() && left.identity() == right.identity(),
     }

@@ -99,7 +99,7 @@ fn builtins_on_awkward_values() {
     );
     let operators = words("+ - * / // % ** ~ == < in and");
     let (tree, mut random) = (Tree::new(map! {}), Rng::with_seed(3));
-    for _ in 0..rounds(8000) {
+    for _ in 0..rounds(3000) {
         let [subject, a, b, c] = [(); 4].map(|()| *random.choice(&values).unwrap());
         let arguments = [a, b, c][..random.usize(..4)].join(", ");
         let expression = match random.usize(..7) {

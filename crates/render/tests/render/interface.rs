@@ -137,3 +137,16 @@ fn autoescape_escapes_all_but_markup() {
     let source = "{% autoescape true %}{{ '<' }}{{ '<'|safe }}{% endautoescape %}{{ '<' }}";
     assert_eq!(Tree::new(map! {}).jinja(source).unwrap(), "&lt;<<");
 }
+
+#[test]
+fn a_change_to_what_was_looked_up_shows_in_the_next_lookup() {
+    let tree = Arc::new(Tree { grains: map! { "roles" => vec!["web"] }, ..Tree::default() });
+    let source = "{% do salt.grains.get('roles').append('db') %}{{ salt.grains.get('roles') }} {{ grains.roles }}";
+    assert_eq!(tree.jinja(source).unwrap(), "['web', 'db'] ['web']");
+}
+
+#[test]
+fn an_object_equals_only_itself() {
+    let output = Tree::new(map! {}).jinja("{% set n = namespace() %}{{ n == n }} {{ n == namespace() }}");
+    assert_eq!(output.unwrap(), "True False");
+}
