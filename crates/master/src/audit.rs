@@ -2,24 +2,29 @@
 
 use std::io::Write;
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use brine_config::Config;
 use brine_data::{Context, Map, Result, Value, json, map};
 use brine_engine::Call;
 use brine_system::{accounts, private};
 use brine_wire::time::{calendar_micros, stamp};
+use parking_lot::Mutex;
 
 /// At this size the file takes the place of the one before it, `<name>.1`.
 const LARGEST_FILE: u64 = 256 << 20;
 const LONGEST_TEXT: usize = 2000;
+const MOST_REFUSALS_A_MINUTE: usize = 30;
 
 pub struct Audit {
     path: PathBuf,
+    /// When the present minute began, and the refusals in it.
+    refusals: Mutex<(Instant, usize)>,
 }
 
 impl Audit {
     pub fn new(config: &Config) -> Audit {
-        Audit { path: config.get("audit_log").unwrap_or_default() }
+        Audit { path: config.get("audit_log").unwrap_or_default(), refusals: Mutex::new((Instant::now(), 0)) }
     }
 
     /// A record that cannot be written is an error in the log, and no reason to leave a fleet unmanaged.
@@ -29,6 +34,18 @@ impl Audit {
         let style = json::Style { indent: None, sort_keys: false, ascii_only: true };
         if let Err(error) = self.append(&(json::write(&record.into(), style) + "\n")) {
             tracing::error!("the audit log misses a record: {error}");
+        }
+    }
+
+    /// Any local user can be refused as often as they like, and must not flush the log that way.
+    pub fn refusal(&self, user: &str, details: Map) {
+        let mut refusals = self.refusals.lock();
+        if refusals.0.elapsed() >= Duration::from_secs(60) {
+            *refusals = (Instant::now(), 0);
+        }
+        refusals.1 += 1;
+        if refusals.1 <= MOST_REFUSALS_A_MINUTE {
+            self.note(user, "refused", details.iter().map(|(key, value)| (key, shortened(value))).collect());
         }
     }
 

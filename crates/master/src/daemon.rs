@@ -20,6 +20,7 @@ use crate::keys::Keys;
 use crate::roster::Roster;
 use crate::salt_sockets::SaltSockets;
 use crate::settings::Settings;
+use crate::targeting::Survey;
 use crate::{local, network};
 
 /// Sealed pillar is rendered on these threads, and templates recurse. Only the pages that are touched cost memory.
@@ -108,8 +109,11 @@ fn reload(master: &Master, commands: &PrivateListener) {
 
 /// Drops old records, and notices key files that were removed by hand.
 async fn keep_house(master: Arc<Master>) {
+    let first = master.clone();
+    tokio::task::spawn_blocking(move || Survey::new(&first, &first.settings()).check_grain_modules());
     loop {
         let kept = master.blocking(|master| {
+            daemon::trim_heap();
             let retention = master.settings().retention;
             retention.age.into_iter().for_each(|age| master.dispatcher.write_off(age));
             master.store.prune(retention).and(master.roster.accepted())

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use brine_client::Client;
 use brine_config::Config;
@@ -11,13 +12,19 @@ use brine_store::{Embedded, Store};
 use brine_system::daemon;
 use brine_wire::MinionId;
 use bytes::Bytes;
-use parking_lot::RwLock;
+use parking_lot::{Condvar, Mutex, RwLock};
 use serde::Deserializer;
 use serde::de::{IgnoredAny, MapAccess, Visitor};
 
 use crate::daemon::store_folder;
 
+/// How long grains that are on their way are waited for. After that, those that are held will do.
+pub const PATIENCE: Duration = Duration::from_secs(10);
+
 pub struct GrainCache {
+    /// The minions that are gathering theirs, and until when each is waited for.
+    expected: Mutex<HashMap<MinionId, Instant>>,
+    arrived: Condvar,
     held: RwLock<HashMap<MinionId, PackedGrains>>,
     store: Arc<dyn Store>,
 }
@@ -28,10 +35,29 @@ pub struct PackedGrains(Bytes);
 impl GrainCache {
     pub fn load(store: Arc<dyn Store>) -> Result<GrainCache> {
         let held = store.all_grains()?.into_iter().map(|(minion, grains)| (minion, PackedGrains(grains.into())));
-        Ok(GrainCache { held: RwLock::new(held.collect()), store })
+        Ok(GrainCache { expected: Mutex::default(), arrived: Condvar::new(), held: RwLock::new(held.collect()), store })
     }
 
-    pub fn get(&self, minion: &MinionId) -> Option<PackedGrains> {
+    /// Blocks for grains that are on their way, but not beyond `latest`.
+    pub fn current(&self, minion: &MinionId, latest: Instant) -> Option<PackedGrains> {
+        let mut expected = self.expected.lock();
+        while let Some(until) = expected.get(minion).map(|until| latest.min(*until))
+            && !self.arrived.wait_until(&mut expected, until).timed_out()
+        {}
+        drop(expected);
+        self.held(minion)
+    }
+
+    pub fn expect(&self, minion: &MinionId) {
+        self.expected.lock().insert(minion.clone(), Instant::now() + PATIENCE);
+    }
+
+    pub fn stop_expecting(&self, minion: &MinionId) {
+        self.expected.lock().remove(minion);
+        self.arrived.notify_all();
+    }
+
+    pub fn held(&self, minion: &MinionId) -> Option<PackedGrains> {
         self.held.read().get(minion).cloned()
     }
 
@@ -49,6 +75,12 @@ impl GrainCache {
     pub fn retain(&self, wanted: impl Fn(&MinionId) -> bool) {
         let dropped: Vec<_> = self.held.write().extract_if(|minion, _| !wanted(minion)).collect();
         dropped.iter().for_each(|(minion, _)| self.keep(minion, None));
+    }
+
+    pub fn forget(&self, minion: &MinionId) {
+        if self.held.write().remove(minion).is_some() {
+            self.keep(minion, None);
+        }
     }
 
     fn keep(&self, minion: &MinionId, grains: Option<&[u8]>) {

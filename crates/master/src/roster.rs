@@ -5,11 +5,14 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use brine_cache::Digest;
 use brine_data::{Result, bail};
 use brine_store::Store;
 use brine_system::daemon;
 use brine_wire::delivery::Session;
+use brine_wire::message::{self, ToMinion};
 use brine_wire::{MinionId, Outbox, PublicKey};
+use bytes::Bytes;
 use parking_lot::Mutex;
 
 use crate::dispatch::Dispatcher;
@@ -26,6 +29,7 @@ pub struct Roster {
     pub grains: GrainCache,
     dispatcher: Dispatcher,
     listing: Mutex<Listing>,
+    grain_modules: Mutex<Option<Vec<(String, Digest)>>>,
     peers: Mutex<HashMap<MinionId, Vec<Peer>>>,
 }
 
@@ -50,7 +54,8 @@ pub struct Peer {
 impl Roster {
     pub fn new(keys: Keys, store: Arc<dyn Store>, dispatcher: Dispatcher) -> Result<Roster> {
         let grains = GrainCache::load(store)?;
-        let roster = Roster { keys, grains, dispatcher, listing: Mutex::default(), peers: Mutex::default() };
+        let (listing, grain_modules, peers) = Default::default();
+        let roster = Roster { keys, grains, dispatcher, listing, grain_modules, peers };
         let accepted = roster.accepted()?;
         roster.grains.retain(|minion| accepted.binary_search(minion).is_ok());
         Ok(roster)
@@ -96,6 +101,7 @@ impl Roster {
 
     /// Jobs now go to this connection, in place of any earlier one.
     pub fn greet(&self, session: &Session) {
+        self.grains.expect(&session.minion);
         for peer in self.peers.lock().get_mut(&session.minion).into_iter().flatten() {
             peer.takes_jobs |= peer.number == session.number;
             if peer.takes_jobs && peer.number < session.number {
@@ -112,9 +118,24 @@ impl Roster {
         let mut peers = self.peers.lock();
         let Some(own) = peers.get_mut(&session.minion) else { return };
         own.retain(|peer| peer.number != session.number);
+        if !own.iter().any(|peer| peer.takes_jobs) {
+            self.grains.stop_expecting(&session.minion);
+        }
         if own.is_empty() {
             peers.remove(&session.minion);
         }
+    }
+
+    /// Has every connected minion gather its grains again, if the tree's grain modules are not as they last were.
+    pub fn note_grain_modules(&self, modules: Vec<(String, Digest)>) {
+        let mut known = self.grain_modules.lock();
+        if known.as_ref().is_some_and(|known| *known != modules) {
+            for (minion, peer) in self.present() {
+                self.grains.expect(&minion);
+                peer.outbox.push(message::pack(&ToMinion::GatherGrains, Bytes::new()));
+            }
+        }
+        *known = Some(modules);
     }
 
     /// The connections that take jobs.
@@ -134,7 +155,7 @@ impl Roster {
         }
         if ousted {
             self.dispatcher.dismiss(minion);
-            self.grains.retain(|other| other != minion);
+            self.grains.forget(minion);
         }
         Ok(())
     }

@@ -85,7 +85,7 @@ fn open(frame: &[u8]) -> Result<(String, Bytes)> {
     let tag = String::from_utf8_lossy(&body[..split]).into_owned();
     let data = Bytes::from(body).slice(split + 2..);
     // Salt's own client can send types that no `Value` holds, so the data is passed on as it came.
-    msgpack::decode::<HashMap<Value, IgnoredAny>>(&data)?;
+    body::decode::<HashMap<Value, IgnoredAny>>(&data)?;
     Ok((tag, data))
 }
 

@@ -36,7 +36,8 @@ impl Settings {
             limit @ SMALLEST_LIMIT..=LARGEST_LIMIT => Ok(limit),
             _ => bail!("'{key}' must be from {SMALLEST_LIMIT} to {LARGEST_LIMIT} bytes"),
         };
-        let age = Some(config.get::<Duration>("keep_jobs_seconds")?).filter(|age| !age.is_zero());
+        let in_hours = config.get::<Option<Duration>>("keep_jobs")?.map(|hours| hours.saturating_mul(3600));
+        let age = in_hours.or(config.get("keep_jobs_seconds")?).filter(|age| !age.is_zero());
         Ok(Settings {
             trees: TreeServer::new(config.clone(), Arc::new(OnMaster(bus.clone())))?,
             rules: Rules::new(&config)?,

@@ -1,7 +1,9 @@
 //! Which accepted minions a target means.
 
 use std::cell::OnceCell;
+use std::time::Instant;
 
+use brine_cache::{Digest, FileServer};
 use brine_config::Config;
 use brine_data::{Error, ErrorKind, Map, Result, Value, error};
 use brine_engine::Revision;
@@ -10,7 +12,7 @@ use brine_wire::MinionId;
 use brine_wire::local::Target;
 
 use crate::Master;
-use crate::grains::PackedGrains;
+use crate::grains::{self, PackedGrains};
 use crate::settings::Settings;
 
 /// The fleet as of one moment. Every method may block.
@@ -18,6 +20,8 @@ pub struct Survey<'a> {
     master: &'a Master,
     settings: &'a Settings,
     pub revision: Revision,
+    /// When waiting for grains is over, from the first time that any are needed.
+    grains_due: OnceCell<Instant>,
 }
 
 pub struct Matched {
@@ -29,7 +33,7 @@ pub struct Matched {
 
 impl<'a> Survey<'a> {
     pub fn new(master: &'a Master, settings: &'a Settings) -> Survey<'a> {
-        Survey { master, settings, revision: settings.trees.revision() }
+        Survey { master, settings, revision: settings.trees.revision(), grains_due: OnceCell::new() }
     }
 
     /// As in Salt, an edit of `nodegroups` needs no reload.
@@ -65,9 +69,35 @@ impl<'a> Survey<'a> {
         }
     }
 
+    /// With every edit that the minion has heard of, and every edit of the tree's `_grains`.
+    pub fn grains(&self, id: &MinionId) -> Option<PackedGrains> {
+        let due = self.grains_due.get_or_init(|| {
+            self.check_grain_modules();
+            Instant::now() + grains::PATIENCE
+        });
+        self.master.roster.grains.current(id, *due)
+    }
+
+    pub fn check_grain_modules(&self) {
+        match grain_modules(&self.settings.trees.files()) {
+            Ok(modules) => self.master.roster.note_grain_modules(modules),
+            Err(error) => tracing::warn!("cannot look for changes in _grains: {error}"),
+        }
+    }
+
     pub fn pillar(&self, id: &str, grains: &Map) -> Result<Map> {
         self.settings.trees.pillar(id, grains, self.revision)
     }
+}
+
+fn grain_modules(files: &impl FileServer) -> Result<Vec<(String, Digest)>> {
+    let mut modules = Vec::new();
+    for environment in files.environments()? {
+        for path in files.list(&environment, "_grains")?.files {
+            modules.extend(files.find(&environment, &path)?.map(|file| (path, file.digest)));
+        }
+    }
+    Ok(modules)
 }
 
 pub fn nobody(target: &Target) -> Error {
@@ -85,7 +115,7 @@ struct Candidate<'a> {
 
 impl Candidate<'_> {
     fn grains(&self) -> Result<&PackedGrains> {
-        let grains = self.grains.get_or_init(|| self.survey.master.roster.grains.get(self.id));
+        let grains = self.grains.get_or_init(|| self.survey.grains(self.id));
         grains.as_ref().ok_or_else(|| error!("its grains are not known"))
     }
 

@@ -39,6 +39,7 @@ pub fn call_offline(config: Config, call: Call, progress: Option<Progress>) -> R
     if line::is_masterless(&config) {
         bail!("--offline stands in for a master, and a local run has none");
     }
+    brine_engine::prepare_process(&config)?;
     let setting = line::setting(Arc::new(config), None, progress)?;
     let secret = Some(line::own_secret(&setting.config)?);
     run_here(&Setting { master: Some(Arc::new(Offline)), secret, ..setting }, call, None)
@@ -95,6 +96,7 @@ fn through_daemon(mut daemon: Connection, config: &Config, call: &Call, caller: 
 }
 
 fn in_this_process(config: Arc<Config>, call: Call, progress: Option<Progress>) -> Result<Return> {
+    brine_engine::prepare_process(&config)?;
     let master = if line::is_masterless(&config) { None } else { Some(Arc::new(Direct::connect(&config)?)) };
     let setting = line::setting(config, master.clone().map(|master| master as Arc<dyn Line>), progress)?;
     run_here(&setting, call, master.as_deref())
@@ -102,7 +104,6 @@ fn in_this_process(config: Arc<Config>, call: Call, progress: Option<Progress>) 
 
 fn run_here(setting: &Setting, call: Call, master: Option<&Direct>) -> Result<Return> {
     let (jid, config) = (Jid::for_minion(), &setting.config);
-    brine_engine::prepare_process(config)?;
     let spec = own_job(jid, config, call);
     let packed_spec = msgpack::encode(&spec)?;
 

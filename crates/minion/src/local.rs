@@ -2,6 +2,7 @@
 //! and a body as on the network. After an upgrade the two ends may be of different versions.
 
 use std::io::{self, Read, Write};
+use std::net::Shutdown;
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -90,6 +91,13 @@ impl Connection {
     /// For messages that are better lost than waited for.
     pub fn impatient(self) -> io::Result<Connection> {
         self.0.set_write_timeout(Some(Duration::from_secs(1))).map(|()| self)
+    }
+
+    /// Waits a little for the daemon to have read all that was sent, which it shows by hanging up.
+    pub fn finish(mut self) {
+        let closed =
+            self.0.set_read_timeout(Some(Duration::from_secs(5))).and_then(|()| self.0.shutdown(Shutdown::Write));
+        let _ = closed.and_then(|()| self.0.read(&mut [0]));
     }
 
     pub fn send(&mut self, message: &ToDaemon, body: Bytes) -> io::Result<()> {

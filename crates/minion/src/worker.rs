@@ -65,6 +65,7 @@ pub fn work(start_log: impl FnOnce(&Config, Option<Relay>)) -> Result<()> {
         }
         Err(error) => Outcome::Expired { reason: error.to_string() },
     };
+    daemon.notes.lock().take().into_iter().for_each(Connection::finish);
     let outcome = journal::pack(&outcome);
     entry.append(Part::Outcome, &outcome).or_else(|error| {
         tracing::warn!("{error}");

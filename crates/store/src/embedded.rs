@@ -3,15 +3,15 @@
 use std::fs::{self, File};
 use std::ops::ControlFlow;
 use std::os::unix::fs::FileExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use brine_data::{Context, Result, bail, msgpack};
+use brine_data::{Context, Result, bail, error, msgpack};
 use brine_system::private;
 use brine_wire::{Jid, MinionId};
 use bytes::Bytes;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use serde::de::DeserializeOwned;
 
 use crate::index::{self, CLOSED, Changes, ENDED, GRAINS, Index, JOB, OPEN, RELEASED, key};
@@ -26,7 +26,9 @@ const SEGMENT_AGE: Duration = Duration::from_secs(3600);
 pub struct Embedded {
     segments: Segments,
     large: Large,
-    index: Index,
+    /// `None` after a failure, until it has been rebuilt. sled takes no more work once its disk has been full.
+    index: RwLock<Option<Index>>,
+    index_folder: PathBuf,
     tail: Mutex<Tail>,
     _lock: File,
 }
@@ -46,8 +48,7 @@ impl Embedded {
         let index_folder = folder.join("index");
         let (index, end) = load_index(&index_folder, &segments).or_else(|error| {
             tracing::warn!("rebuilding the job index: {error}");
-            fs::remove_dir_all(&index_folder).context(|| format!("cannot remove {}", index_folder.display()))?;
-            load_index(&index_folder, &segments)
+            rebuild_index(&index_folder, &segments)
         })?;
         let tail = match end {
             Some(end) if end.offset == segments.metadata(end.segment)?.len() => {
@@ -56,10 +57,38 @@ impl Embedded {
             // A torn entry stays where it is: cutting it off could take more than was torn.
             _ => Tail::create(&segments, end.map_or(1, |end| end.segment + 1))?,
         };
-        let store = Embedded { segments, large: Large::within(folder), index, tail: Mutex::new(tail), _lock: lock };
+        let (large, index) = (Large::within(folder), RwLock::new(Some(index)));
+        let store = Embedded { segments, large, index, index_folder, tail: Mutex::new(tail), _lock: lock };
         // What the last master wrote and never synced may now be acknowledged.
         end.map_or(Ok(()), |end| store.sync_file(&private::open(&store.segments.path(end.segment))?))?;
         Ok(store)
+    }
+
+    fn index(&self) -> Result<Index> {
+        self.index
+            .read()
+            .clone()
+            .ok_or_else(|| error!("the job index has failed, and is rebuilt once it can be written"))
+    }
+
+    fn update_index(&self, changes: Changes) -> Result<()> {
+        self.index()?.apply(changes).inspect_err(|_| *self.index.write() = None)
+    }
+
+    /// Holding the tail keeps records from being added meanwhile.
+    fn heal_index(&self, _: &Tail) -> Result<()> {
+        if let Err(error) = self.index().and_then(|index| index.check()) {
+            tracing::warn!("rebuilding the job index: {error}");
+            *self.index.write() = None;
+            let (index, _) = rebuild_index(&self.index_folder, &self.segments)?;
+            *self.index.write() = Some(index);
+        }
+        Ok(())
+    }
+
+    #[cfg(test)]
+    pub(crate) fn break_index(&self) {
+        *self.index.write() = None;
     }
 
     fn rotate(&self, tail: &mut Tail) -> Result<()> {
@@ -67,7 +96,7 @@ impl Embedded {
         *tail = Tail::create(&self.segments, tail.end.segment + 1)?;
         let mut changes = Changes::default();
         changes.mark(tail.end);
-        self.index.apply(changes)
+        self.update_index(changes)
     }
 
     fn sync_file(&self, file: &File) -> Result<()> {
@@ -82,7 +111,7 @@ impl Embedded {
     fn drop_segment(&self, segment: u64) -> Result<()> {
         let mut changes = Changes::default();
         self.segments.scan(Position { segment, offset: FIRST_OFFSET }, |at, entry| {
-            if self.index.find(entry.key())? == Some(at) {
+            if self.index()?.find(entry.key())? == Some(at) {
                 changes.forget(entry.key());
             }
             Ok(())
@@ -91,7 +120,7 @@ impl Embedded {
         self.large.drop_up_to(segment);
         let path = self.segments.path(segment);
         fs::remove_file(&path).context(|| format!("cannot remove {}", path.display()))?;
-        self.index.apply(changes)
+        self.update_index(changes)
     }
 }
 
@@ -100,6 +129,13 @@ impl Tail {
         let end = Position { segment, offset: FIRST_OFFSET };
         Ok(Tail { file: segments.create(segment)?.into(), end, opened: Instant::now() })
     }
+}
+
+fn rebuild_index(folder: &Path, segments: &Segments) -> Result<(Index, Option<Position>)> {
+    if folder.exists() {
+        fs::remove_dir_all(folder).context(|| format!("cannot remove {}", folder.display()))?;
+    }
+    load_index(folder, segments)
 }
 
 /// Opens the index and brings it up to date. Also returns the end of the last intact entry, if there are segments.
@@ -162,7 +198,7 @@ impl Store for Embedded {
         changes.mark(after(&bytes));
         let written = tail.file.write_all_at(&bytes, start.offset);
         let written = written.context(|| format!("cannot write {}", self.segments.path(start.segment).display()));
-        match written.and_then(|()| self.index.apply(changes)) {
+        match written.and_then(|()| self.update_index(changes).or_else(|_| self.heal_index(&tail))) {
             Ok(()) => tail.end = after(&bytes),
             Err(error) => {
                 let _ = tail.file.set_len(start.offset);
@@ -178,11 +214,11 @@ impl Store for Embedded {
     }
 
     fn job(&self, jid: Jid) -> Result<Option<StoredJob>> {
-        self.read(self.index.find(&key(JOB, jid, None))?)
+        self.read(self.index()?.find(&key(JOB, jid, None))?)
     }
 
     fn each_job(&self, visit: &mut dyn FnMut(StoredJob) -> ControlFlow<()>) -> Result<()> {
-        for pair in self.index.scan(&[JOB]).rev() {
+        for pair in self.index()?.scan(&[JOB]).rev() {
             match self.read(index::decode(&pair?.1)).map(|job| job.map(&mut *visit)) {
                 Ok(Some(ControlFlow::Break(()))) => break,
                 Ok(_) => {}
@@ -193,22 +229,22 @@ impl Store for Embedded {
     }
 
     fn open_jobs(&self) -> Result<Vec<Jid>> {
-        self.index.scan(&[OPEN]).filter_map(|pair| pair.map(|(key, _)| index::jid_in(&key)).transpose()).collect()
+        self.index()?.scan(&[OPEN]).filter_map(|pair| pair.map(|(key, _)| index::jid_in(&key)).transpose()).collect()
     }
 
     fn releases(&self, jid: Jid) -> Result<Vec<Release>> {
-        let pairs = self.index.scan(&key(RELEASED, jid, None));
+        let pairs = self.index()?.scan(&key(RELEASED, jid, None));
         pairs.filter_map(|pair| pair.and_then(|(_, at)| self.read(index::decode(&at))).transpose()).collect()
     }
 
     fn ended(&self, jid: Jid) -> Result<Vec<MinionId>> {
         let prefix = key(ENDED, jid, None);
-        let pairs = self.index.scan(&prefix);
+        let pairs = self.index()?.scan(&prefix);
         pairs.filter_map(|pair| pair.map(|(key, _)| index::minion_in(&key, prefix.len())).transpose()).collect()
     }
 
     fn packed_outcome(&self, jid: Jid, minion: &MinionId) -> Result<Option<Bytes>> {
-        let Some(at) = self.index.find(&key(ENDED, jid, Some(minion)))? else { return Ok(None) };
+        let Some(at) = self.index()?.find(&key(ENDED, jid, Some(minion)))? else { return Ok(None) };
         self.segments.read(at)?.map_or(Ok(None), |entry| self.large.resolve(entry.value()))
     }
 
@@ -217,6 +253,7 @@ impl Store for Embedded {
         let with_aside = |segment: u64, length: u64| length + aside.get(&segment).copied().unwrap_or(0);
         let current = {
             let mut tail = self.tail.lock();
+            self.heal_index(&tail)?;
             let old = tail.opened.elapsed() >= retention.age.unwrap_or(SEGMENT_AGE).min(SEGMENT_AGE);
             let size = with_aside(tail.end.segment, tail.end.offset);
             if size > FIRST_OFFSET && (old || size > retention.bytes / 8) {
@@ -224,7 +261,7 @@ impl Store for Embedded {
             }
             tail.end.segment
         };
-        let open = self.index.scan(&[OPEN]).flatten().filter_map(|(_, at)| index::decode(&at));
+        let open = self.index()?.scan(&[OPEN]).flatten().filter_map(|(_, at)| index::decode(&at));
         let first_needed = open.map(|at| at.segment).min().unwrap_or(current);
         let segments = self.segments.list()?;
         let size_of = |segment: &u64| Ok(with_aside(*segment, self.segments.metadata(*segment)?.len()));
@@ -245,11 +282,11 @@ impl Store for Embedded {
     }
 
     fn set_grains(&self, minion: &MinionId, grains: Option<&[u8]>) -> Result<()> {
-        self.index.set(&[&[GRAINS], minion.as_str().as_bytes()].concat(), grains)
+        self.index()?.set(&[&[GRAINS], minion.as_str().as_bytes()].concat(), grains)
     }
 
     fn all_grains(&self) -> Result<Vec<(MinionId, Vec<u8>)>> {
         let entry = |(key, grains): (sled::IVec, sled::IVec)| Some((index::minion_in(&key, 1)?, grains.to_vec()));
-        self.index.scan(&[GRAINS]).filter_map(|pair| pair.map(entry).transpose()).collect()
+        self.index()?.scan(&[GRAINS]).filter_map(|pair| pair.map(entry).transpose()).collect()
     }
 }

@@ -32,6 +32,7 @@ pub fn minion_in(key: &[u8], offset: usize) -> Option<MinionId> {
     std::str::from_utf8(key.get(offset..)?).ok()?.parse().ok()
 }
 
+#[derive(Clone)]
 pub struct Index(sled::Db);
 
 /// Changes that take effect together.
@@ -70,6 +71,11 @@ impl Index {
 
     pub fn mark(&self) -> Result<Option<Position>> {
         self.find(MARK)
+    }
+
+    /// Fails if one of sled's own threads has failed to write.
+    pub fn check(&self) -> Result<()> {
+        self.0.flush().map(drop).context(FAILED)
     }
 
     pub fn apply(&self, changes: Changes) -> Result<()> {

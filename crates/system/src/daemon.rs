@@ -89,6 +89,16 @@ pub fn keep_heap_small() {
     }
 }
 
+/// Hands back to the system the small blocks that a burst of work has left free.
+#[allow(unsafe_code)]
+pub fn trim_heap() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: `malloc_trim` takes a plain number, locks each arena itself, and touches only free memory.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
 /// This very program, even if its file has since been replaced, in a process group of its own so that a signal
 /// for the daemon's group leaves jobs alone.
 pub fn worker_command(subcommand: &str, stdin: File) -> Command {

@@ -14,5 +14,6 @@ pub mod private;
 pub mod process;
 pub mod services;
 pub mod settings;
+pub mod watch;
 
 pub use host::{Foreseen, Host, Permit};

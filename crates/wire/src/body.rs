@@ -7,37 +7,43 @@ use serde::de::DeserializeOwned;
 pub const MOST_VALUES: usize = 4_000_000;
 
 pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
-    if bytes.len() > MOST_VALUES && count_values(bytes).ok_or_else(|| error!("malformed MessagePack"))? > MOST_VALUES {
+    if count_values(bytes).ok_or_else(|| error!("malformed MessagePack"))? > MOST_VALUES {
         bail!("it holds more than {MOST_VALUES} values");
     }
     msgpack::decode(bytes)
 }
 
-/// Scalars and containers alike. `None` if a value is cut short.
+/// Scalars and containers alike. `None` unless the bytes are exactly one value, with all the items that its
+/// containers claim: decoders reserve room for those in advance.
 fn count_values(mut bytes: &[u8]) -> Option<usize> {
-    let mut count = 0;
-    while let Some((marker, rest)) = bytes.split_first() {
-        let counted = |width: usize| {
-            let length = rest.get(..width)?.iter().fold(0, |length, byte| length << 8 | usize::from(*byte));
-            length.checked_add(width)
+    let (mut count, mut owed) = (0, 1_usize);
+    while owed > 0 {
+        let (marker, rest) = bytes.split_first()?;
+        let number = |width: usize| Some(rest.get(..width)?.iter().fold(0, |sum, byte| sum << 8 | usize::from(*byte)));
+        let counted = |width: usize| number(width)?.checked_add(width);
+        let (payload, items) = match marker {
+            0x80..=0x8f => (0, 2 * usize::from(marker & 0x0f)),
+            0x90..=0x9f => (0, usize::from(marker & 0x0f)),
+            0xa0..=0xbf => (usize::from(marker & 0x1f), 0),
+            0xc4 | 0xd9 => (counted(1)?, 0),
+            0xc5 | 0xda => (counted(2)?, 0),
+            0xc6 | 0xdb => (counted(4)?, 0),
+            0xc7..=0xc9 => (counted(1 << (marker - 0xc7))?.checked_add(1)?, 0),
+            0xcc | 0xd0 => (1, 0),
+            0xcd | 0xd1 => (2, 0),
+            0xca | 0xce | 0xd2 => (4, 0),
+            0xcb | 0xcf | 0xd3 => (8, 0),
+            0xd4..=0xd8 => (1 + (1 << (marker - 0xd4)), 0),
+            0xdc => (2, number(2)?),
+            0xdd => (4, number(4)?),
+            0xde => (2, 2 * number(2)?),
+            0xdf => (4, number(4)?.checked_mul(2)?),
+            _ => (0, 0),
         };
-        let payload = match marker {
-            0xa0..=0xbf => usize::from(marker & 0x1f),
-            0xc4 | 0xd9 => counted(1)?,
-            0xc5 | 0xda => counted(2)?,
-            0xc6 | 0xdb => counted(4)?,
-            0xc7..=0xc9 => counted(1 << (marker - 0xc7))?.checked_add(1)?,
-            0xcc | 0xd0 => 1,
-            0xcd | 0xd1 | 0xdc | 0xde => 2,
-            0xca | 0xce | 0xd2 | 0xdd | 0xdf => 4,
-            0xcb | 0xcf | 0xd3 => 8,
-            0xd4..=0xd8 => 1 + (1 << (marker - 0xd4)),
-            _ => 0,
-        };
-        bytes = rest.get(payload..)?;
+        (bytes, owed) = (rest.get(payload..)?, (owed - 1).checked_add(items)?);
         count += 1;
     }
-    Some(count)
+    bytes.is_empty().then_some(count)
 }
 
 #[cfg(test)]

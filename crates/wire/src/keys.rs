@@ -98,6 +98,11 @@ impl KeyPair {
         self.public
     }
 
+    #[cfg(test)]
+    pub(crate) fn claiming(self, public: PublicKey) -> KeyPair {
+        KeyPair { public, ..self }
+    }
+
     /// The private key in PKCS #8.
     pub fn secret(&self) -> &[u8] {
         &self.pkcs8

@@ -1,13 +1,13 @@
 //! All that a minion and a master can say to each other. A message is a small MessagePack head and an opaque body.
 //! Unknown fields are skipped and unknown kinds become `Unknown`, so either side may be the newer.
 
-use brine_data::{Error, Result, bail, error, msgpack};
+use brine_data::{Error, Result, bail, error};
 use bytes::Bytes;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::time::Moment;
-use crate::{Jid, MinionId, Packet, Token};
+use crate::{Jid, MinionId, Packet, Token, body};
 
 /// Raised only for a change that the other side could not safely ignore. Both use the lower of their two.
 pub const PROTOCOL: u32 = 1;
@@ -63,6 +63,10 @@ pub enum ToMaster {
         jid: Jid,
         pid: u32,
     },
+    /// Its grains may have changed, and it is gathering them. `Hello` says so too.
+    Gathering,
+    /// It has sent all the grains that it is going to.
+    Gathered,
     /// The body is a state's key and its return.
     Progress {
         jid: Jid,
@@ -112,6 +116,8 @@ pub enum ToMinion {
     },
     /// The answer to `Hello`: outcomes may now be sent.
     Welcome,
+    /// The tree's own grain modules have changed.
+    GatherGrains,
     /// The body is the `JobSpec`. The deadline for starting it is on the master's clock.
     Job {
         jid: Jid,
@@ -147,5 +153,5 @@ pub fn unpack<M: DeserializeOwned>(bytes: Bytes) -> Result<(M, Bytes)> {
     if length > LONGEST_HEAD {
         bail!("the peer sent a message whose head is larger than {LONGEST_HEAD} bytes");
     }
-    Ok((msgpack::decode(rest.get(..length).ok_or_else(malformed)?)?, bytes.slice(4 + length..)))
+    Ok((body::decode(rest.get(..length).ok_or_else(malformed)?)?, bytes.slice(4 + length..)))
 }

@@ -118,6 +118,10 @@ impl Outbox {
         self.state.lock().weight() <= self.limit / 2
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.state.lock().weight() == 0
+    }
+
     pub async fn until_closed(&self) {
         loop {
             let emptied = pin!(self.emptied.notified());

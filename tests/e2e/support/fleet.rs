@@ -82,6 +82,19 @@ impl Fleet {
         self.master.run("exec", words)
     }
 
+    /// Starts a job without waiting for it, and gives its id.
+    #[track_caller]
+    pub fn submit(&self, words: &[&str]) -> String {
+        let said = self.exec(&[&["--async", "-t", "60"], words].concat()).success().stdout;
+        said.split_whitespace().last().unwrap().to_owned()
+    }
+
+    /// What a runner returns. It must succeed.
+    #[track_caller]
+    pub fn runner(&self, words: &[&str]) -> serde_json::Value {
+        self.master.run("run", &[&["--out=json"], words].concat()).success().json()
+    }
+
     /// What a job returns, by minion. It must succeed.
     #[track_caller]
     pub fn returned(&self, words: &[&str]) -> serde_json::Value {

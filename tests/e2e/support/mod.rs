@@ -3,14 +3,20 @@
 // Not every helper has a caller on every platform or in every selection of tests.
 #![allow(dead_code)]
 
+mod bus;
 mod fleet;
+mod gate;
 mod host;
+mod peer;
 mod process;
 
 use std::time::{Duration, Instant};
 
+pub use bus::Listener;
 pub use fleet::Fleet;
+pub use gate::Gate;
 pub use host::Host;
+pub use peer::Peer;
 pub use process::{Outcome, Running, brine};
 
 /// Long enough for a loaded machine. A test that passes never waits this long.

@@ -81,7 +81,7 @@ impl<'a> Gate<'a> {
 
     /// Every call must be allowed on every minion that the target turns out to mean.
     pub fn job(&self, survey: &Survey, target: &Target, calls: &[Call]) -> Result<Grant<Matched>> {
-        let details = || map! { "tgt" => audit::shortened(&target.tgt), "calls" => audit::calls(calls) };
+        let details = || map! { "tgt" => &target.tgt, "calls" => audit::calls(calls) };
         let rules = &self.settings.rules;
         if let Some(call) = calls.iter().find(|call| rules.bars_function(&call.function)) {
             return Err(self.refuse(&format!("run {}, which is in publisher_acl_blacklist", call.function), details()));
@@ -139,7 +139,7 @@ impl<'a> Gate<'a> {
     }
 
     fn refuse(&self, what: &str, details: Map) -> Error {
-        self.settings.audit.note(&self.name, "refused", details);
+        self.settings.audit.refusal(&self.name, details);
         error!("{} may not {what}", self.name).with_hint("the master's publisher_acl and its blacklist say who may")
     }
 }

@@ -95,7 +95,13 @@ async fn connection(master: &Arc<Master>, socket: UnixStream, uid: u32) {
         outbox.close("the connection has ended");
     };
     let service = async {
-        while let Ok(Some(frames)) = timeout(patience, messages.recv()).await {
+        loop {
+            let frames = match timeout(patience, messages.recv()).await {
+                Ok(Some(frames)) => frames,
+                // A reader that is slow, as behind a pager, is not idle.
+                Err(_) if !outbox.is_empty() => continue,
+                Ok(None) | Err(_) => break,
+            };
             let (replies, request) = unwrap(frames, &outbox);
             if let Err(error) = async { requests::serve(master, uid, request?, &replies).await }.await {
                 replies.send(&Reply::Error { error });

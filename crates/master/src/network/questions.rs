@@ -39,7 +39,7 @@ impl Port {
 
 fn tree(master: &Master, minion: &MinionId, request: &[u8]) -> Result<Bytes> {
     let request: TreeRequest = body::decode(within("a request for files", request, LONGEST_TREE_REQUEST)?)?;
-    let grains = master.roster.grains.get(minion).filter(|_| matches!(request, TreeRequest::Pillar(_)));
+    let grains = master.roster.grains.held(minion).filter(|_| matches!(request, TreeRequest::Pillar(_)));
     let grains = grains.map_or(Ok(Map::new()), |grains| grains.all())?;
     let served = master.settings().trees.serve(minion.as_str(), &grains, request);
     if served.pillar_compiled {

@@ -10,7 +10,17 @@ use crate::bus;
 pub(super) const RUNNERS: &[Runner] = &[
     runner!("cache.grains", grains, "The grains that minions last sent."),
     runner!("config.get", config_get, "A value of the master's configuration."),
-    runner!("doc.runner", doc, "Describes the runners. The command itself adds state.event and jobs.attach."),
+    runner!("doc.runner", doc, "Describes the runners."),
+    runner!(
+        "jobs.attach",
+        only_in_the_command,
+        "Follows the job with the id 'jid', as the command that started it did."
+    ),
+    runner!(
+        "state.event",
+        only_in_the_command,
+        "Prints events as they come. It takes tagmatch, count, quiet, sock_dir and pretty."
+    ),
     runner!("event.send", send, "Puts an event on the bus."),
     runner!("test.arg", arg, "Gives its arguments back."),
 ];
@@ -24,8 +34,7 @@ struct Whose {
 
 fn grains(run: &Run, whose: Whose) -> Result<Value> {
     let grant = run.grant.extend_to(&run.survey, &Target::new(&whose.tgt_type, whose.tgt))?;
-    let known =
-        grant.subject().minions.iter().filter_map(|minion| Some((minion, run.master.roster.grains.get(minion)?)));
+    let known = grant.subject().minions.iter().filter_map(|minion| Some((minion, run.survey.grains(minion)?)));
     known.map(|(minion, grains)| Ok((minion, grains.all()?))).collect::<Result<Map>>().map(Value::from)
 }
 
@@ -78,6 +87,10 @@ struct Anything {
     args: Vec<Value>,
     #[arg(extra)]
     kwargs: Map,
+}
+
+fn only_in_the_command(_: &Run, _: Anything) -> Result<Value> {
+    bail!("it gives a stream, so only the run command has it; a program sends 'listen' or 'attach' instead")
 }
 
 fn arg(_: &Run, Anything { args, kwargs }: Anything) -> Result<Value> {

@@ -103,7 +103,6 @@ fn update(remotes: Vec<Arc<Remote>>) -> Result<Map> {
 fn show_pillar(run: &Run, Whose { minion, pillarenv }: Whose) -> Result<Value> {
     let grant = run.grant.extend_to(&run.survey, &Target::new("list", Value::from(vec![&minion])))?;
     let accepted = grant.subject().minions.first().ok_or_else(|| error!("no accepted minion has the id '{minion}'"))?;
-    let grains =
-        run.master.roster.grains.get(accepted).ok_or_else(|| error!("{minion} has not sent its grains yet"))?;
+    let grains = run.survey.grains(accepted).ok_or_else(|| error!("{minion} has not sent its grains yet"))?;
     run.settings.trees.pillar_in(&minion, grains.all()?, pillarenv).map(Value::from)
 }

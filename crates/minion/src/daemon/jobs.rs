@@ -76,21 +76,6 @@ impl Agent {
         Ok(pid)
     }
 
-    pub(super) fn report_grains(self: &Rc<Self>) {
-        if self.link().is_none() {
-            return;
-        }
-        let (jid, config) = (Jid::for_minion(), self.config());
-        let spec = call::own_job(jid, &config, Call { function: "grains.items".to_owned(), args: Args::default() });
-        let entry = msgpack::encode(&spec).and_then(|spec| self.enter(jid, &spec, config, Errand::Grains));
-        // It is no job: the entry only carries the brief.
-        self.journal.remove(jid);
-        match entry.and_then(|entry| spawn(&entry)) {
-            Ok(mut worker) => drop(spawn_local(async move { worker.wait().await })),
-            Err(error) => tracing::error!("cannot gather the grains: {error}"),
-        }
-    }
-
     /// Sends a finished job's outcome, if there is a connection. Otherwise the next one will.
     pub(super) fn deliver(self: &Rc<Self>, jid: Jid) {
         let (agent, Some(link)) = (self.clone(), self.link()) else { return };
@@ -119,7 +104,7 @@ impl Agent {
         self.settle();
     }
 
-    fn enter(&self, jid: Jid, spec: &[u8], config: Arc<Config>, errand: Errand) -> Result<Entry> {
+    pub(super) fn enter(&self, jid: Jid, spec: &[u8], config: Arc<Config>, errand: Errand) -> Result<Entry> {
         let brief = msgpack::encode(&Brief { config, errand, warning: self.complaint() })?;
         self.journal.create(jid, &[(Part::Spec, spec), (Part::Brief, &brief)])
     }
@@ -141,7 +126,7 @@ impl Agent {
     }
 }
 
-fn spawn(entry: &Entry) -> Result<Child> {
+pub fn spawn(entry: &Entry) -> Result<Child> {
     let spawned =
         entry.0.try_clone().and_then(|file| Command::from(daemon::worker_command(WORKER_COMMAND, file)).spawn());
     spawned.context(|| "the minion cannot start a worker")

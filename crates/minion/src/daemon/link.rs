@@ -166,6 +166,7 @@ impl Agent {
                 _ = heartbeat.tick() => {
                     link.outbox.push(ping());
                     self.check_grains_file();
+                    brine_system::daemon::trim_heap();
                 }
                 received = channel.receive() => {
                     let (message, body) = received?;
@@ -184,6 +185,7 @@ impl Agent {
                 self.report_grains();
             }
             ToMinion::Job { jid, deadline, progress } => self.offered(link, jid, deadline, progress, &body),
+            ToMinion::GatherGrains => self.report_grains(),
             ToMinion::Stored { jid } => self.stored(jid),
             ToMinion::Answer { id, error } => {
                 if let Some(asker) = link.waiting.borrow_mut().remove(&id) {

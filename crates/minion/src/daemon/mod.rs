@@ -1,5 +1,6 @@
 //! The daemon: one thread, whose tasks share an [`Agent`].
 
+mod grains;
 mod jobs;
 mod link;
 mod reload;
@@ -20,6 +21,7 @@ use bytes::Bytes;
 use tokio::sync::{Notify, watch};
 use tokio::task::{LocalSet, spawn_local};
 
+use self::grains::Gathering;
 use self::link::Standing;
 use self::reload::Configuration;
 use crate::journal::Journal;
@@ -34,6 +36,7 @@ struct Agent {
     hurry: Notify,
     /// Whether the master has fired this minion's start event.
     announced: Cell<bool>,
+    gathering: Gathering,
     journal: Journal,
     intake: RefCell<Intake>,
     /// Those who wait for a job that they started with `call`.
@@ -58,6 +61,7 @@ async fn serve(config: Config) -> Result<()> {
     route.own_keys()?;
     let listener = PrivateListener::bind(&local::socket_path(&config))?;
     let agent = Rc::new(Agent {
+        gathering: Gathering::new(&config),
         journal: Journal::of_daemon(&config),
         configuration: RefCell::new(Configuration::new(Arc::new(config))),
         standing: watch::Sender::new(Standing::Down(route.unreachable("no answer"))),
@@ -70,6 +74,8 @@ async fn serve(config: Config) -> Result<()> {
     });
     agent.adopt_jobs();
     spawn_local(agent.clone().stay_connected());
+    let watching = agent.clone().watch_for_edits();
+    spawn_local(async { watching.await.inspect_err(|cause| tracing::info!("edits are not watched for: {cause}")) });
     loop {
         tokio::select! {
             socket = listener.accept() => drop(spawn_local(agent.clone().serve_local(socket))),

@@ -2,7 +2,6 @@
 
 use std::rc::Rc;
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use brine_config::Config;
 use brine_data::{Result, bail};
@@ -17,12 +16,11 @@ pub struct Configuration {
     next: Option<(Config, Route)>,
     /// Why the files as they stand are not in use.
     complaint: Option<String>,
-    grains_edited: Option<SystemTime>,
 }
 
 impl Configuration {
     pub fn new(config: Arc<Config>) -> Configuration {
-        Configuration { grains_edited: grains_edited(&config), current: config, next: None, complaint: None }
+        Configuration { current: config, next: None, complaint: None }
     }
 }
 
@@ -77,15 +75,6 @@ impl Agent {
         self.standing.send_replace(Standing::Down(route.unreachable("no answer")));
         self.route.send_replace(route);
     }
-
-    /// Targeting on the master goes by the grains that it was last sent.
-    pub(super) fn check_grains_file(self: &Rc<Self>) {
-        let edited = grains_edited(&self.config());
-        let known = std::mem::replace(&mut self.configuration.borrow_mut().grains_edited, edited);
-        if known != edited {
-            self.report_grains();
-        }
-    }
 }
 
 fn read_again(current: &Config) -> Result<(Config, Route)> {
@@ -95,8 +84,4 @@ fn read_again(current: &Config) -> Result<(Config, Route)> {
         bail!("a change of root_dir, state_dir or sock_dir needs a restart");
     }
     Route::of(&config).map(|route| (config, route))
-}
-
-fn grains_edited(config: &Config) -> Option<SystemTime> {
-    brine_system::daemon::last_change(&config.origin().dir.join("grains"))
 }
