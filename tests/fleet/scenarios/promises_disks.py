@@ -19,7 +19,7 @@ def small_disk(fleet: Fleet, node: Node) -> Path:
     disk = node.root / "var/lib/brine"
     disk.mkdir(parents=True)
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=16m", "tmpfs", disk], check=True)
-    fleet.cleanup.callback(subprocess.run, ["umount", "--lazy", disk], check=True)
+    fleet.cleanup.callback(lambda: subprocess.run(["umount", "--lazy", disk], check=True))
     fleet.cleanup.callback(node.kill)
     return disk / "filler"
 
