@@ -1,5 +1,6 @@
 //! The one executor: a job and its setting in, a return out. Also the master's end of it, [`TreeServer`].
 
+pub mod check;
 mod context;
 mod execute;
 mod gpg;

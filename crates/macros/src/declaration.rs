@@ -95,7 +95,14 @@ impl Declaration {
             let call = self.call(reaction);
             quote!(Some(|job, args| #call))
         });
-        self.expand(&quote!(crate::StateFunction), &quote!(plan: |job, args| #plan, on_watch: #on_watch,))
+        let fields = quote! {
+            plan: |job, args| #plan,
+            on_watch: #on_watch,
+            binds: |args| {
+                ::brine_data::args::bind::<Bound>(args, ::brine_data::args::Strictness::Warn, &|_| ()).map(drop)
+            },
+        };
+        self.expand(&quote!(crate::StateFunction), &fields)
     }
 
     pub fn into_filter(self) -> TokenStream {

@@ -44,6 +44,8 @@ pub struct StateFunction {
     pub declared: Declared,
     pub plan: Planner,
     pub on_watch: Option<Planner>,
+    /// Whether arguments fit its parameters, without planning anything. Unknown ones are passed over.
+    pub binds: fn(Args) -> Result<()>,
 }
 
 impl Declared {

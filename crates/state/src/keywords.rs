@@ -59,36 +59,25 @@ pub(crate) fn inverse(key: &str) -> Option<&str> {
 
 /// Whether the value of `key` is a list of other states.
 pub(crate) fn refers_to_states(key: &str) -> bool {
-    is_requisite(key) || inverse(key).is_some() || matches!(key, "listen_in" | "use" | "use_in")
+    is_requisite(key) || OTHER_REFERENCES.contains(&key)
 }
+
+#[rustfmt::skip]
+const GLOBAL: [&str; 23] = [
+    "aggregate", "check_cmd", "cmd_opts_exclude", "creates", "failhard", "fire_event", "force_reload_modules", "fun",
+    "no_log", "onfail_stop", "onlyif", "order", "parallel", "reload_grains", "reload_modules", "reload_pillar",
+    "retry", "runas", "runas_password", "saltenv", "sfun", "umask", "unless",
+];
+
+const OTHER_REFERENCES: [&str; 9] =
+    ["require_in", "watch_in", "onchanges_in", "onfail_in", "prereq_in", "listen", "listen_in", "use", "use_in"];
 
 /// Whether `key` is the runner's business. A state is given such an argument only if it declares it.
 pub fn is_global_argument(key: &str) -> bool {
-    const GLOBAL: &[&str] = &[
-        "aggregate",
-        "check_cmd",
-        "cmd_opts_exclude",
-        "creates",
-        "failhard",
-        "fire_event",
-        "force_reload_modules",
-        "fun",
-        "no_log",
-        "onfail_stop",
-        "onlyif",
-        "order",
-        "parallel",
-        "reload_grains",
-        "reload_modules",
-        "reload_pillar",
-        "retry",
-        "runas",
-        "runas_password",
-        "saltenv",
-        "sfun",
-        "state",
-        "umask",
-        "unless",
-    ];
-    key.starts_with("__") || GLOBAL.contains(&key) || refers_to_states(key)
+    key.starts_with("__") || key == "state" || GLOBAL.contains(&key) || refers_to_states(key)
+}
+
+/// The arguments that any state may be written with.
+pub fn global_arguments() -> impl Iterator<Item = &'static str> {
+    GLOBAL.into_iter().chain(OTHER_REFERENCES).chain(Requisite::ALL.map(Requisite::keyword)).chain(["names"])
 }

@@ -11,9 +11,9 @@ mod run;
 mod top;
 mod tree;
 
-pub use compile::{Chunk, CompileOptions, Program, compile};
+pub use compile::{Chunk, CompileOptions, Missing, Program, compile};
 pub use high::{High, Loader};
-pub use keywords::is_global_argument;
+pub use keywords::{global_arguments, is_global_argument};
 pub use outcome::{Outcome, Verdict};
 pub use run::{Planned, Report, RunOptions, States, Step, run, run_id};
 pub use top::{Merging, Selection, Top, TopOptions};

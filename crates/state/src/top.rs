@@ -98,6 +98,12 @@ struct Entry {
     items: Vec<(Value, Origin)>,
 }
 
+impl Entry {
+    fn parse(&self, target: &Value, nodegroups: &Map) -> Result<TopEntry> {
+        TopEntry::parse(target, &self.items.iter().map(|(item, _)| item).collect(), nodegroups)
+    }
+}
+
 type Section = IndexMap<Value, Entry>;
 /// The sections of one file, by the environment that each speaks of.
 type Sections = IndexMap<String, Section>;
@@ -142,9 +148,7 @@ impl Top {
         let mut errors = self.malformed.clone();
         for (environment, section) in &self.sections {
             for (target, entry) in section {
-                let body = entry.items.iter().map(|(item, _)| item).collect();
-                let parsed = TopEntry::parse(target, &body, &self.nodegroups);
-                match parsed.and_then(|parsed| parsed.target.matches(subject)) {
+                match entry.parse(target, &self.nodegroups).and_then(|parsed| parsed.target.matches(subject)) {
                     Ok(true) => errors.extend(assign(&mut selection, environment, entry)),
                     Ok(false) => {}
                     Err(error) => errors.push(error.at(entry.origin.location())),
@@ -152,6 +156,20 @@ impl Top {
             }
         }
         if errors.is_empty() { Ok(selection) } else { Err(errors) }
+    }
+
+    /// What is wrong with the files for any minion, also with targets that a run only logs.
+    pub fn mistakes(&self) -> Vec<Error> {
+        let mut errors = self.malformed.clone();
+        for (environment, section) in &self.sections {
+            for (target, entry) in section {
+                let problems =
+                    entry.parse(target, &self.nodegroups).map_or_else(|error| vec![error], |parsed| parsed.problems);
+                errors.extend(problems.into_iter().map(|error| error.at(entry.origin.location())));
+                errors.extend(assign(&mut Selection::default(), environment, entry));
+            }
+        }
+        errors
     }
 
     /// What any minion could be given, whatever the targets say.

@@ -1,6 +1,7 @@
 //! The commands, and finding the one that was asked for.
 
 mod call;
+mod check;
 mod cp;
 mod daemon;
 mod demo;
@@ -35,6 +36,7 @@ const COMMANDS: &[Command] = &[
     Command { name: "key", salt_name: Some("salt-key"), about: "List, accept, reject and delete minions' keys", run: key::run },
     Command { name: "run", salt_name: Some("salt-run"), about: "Run a function on the master", run: run::run },
     Command { name: "cp", salt_name: Some("salt-cp"), about: "Copy files to minions", run: cp::run },
+    Command { name: "check", salt_name: None, about: "Find what is wrong with a state tree, without running it", run: check::run },
     Command { name: "master", salt_name: Some("salt-master"), about: "Run the master daemon", run: daemon::master },
     Command { name: "minion", salt_name: Some("salt-minion"), about: "Run the minion daemon", run: daemon::minion },
     Command { name: "links", salt_name: None, about: "Link Salt's command names to this program", run: links::run },

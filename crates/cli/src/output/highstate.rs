@@ -71,7 +71,10 @@ fn states_of<'a>(run: &'a Map, style: &StateStyle) -> Option<Vec<State<'a>>> {
 fn write_errors(page: &mut Page, host: &Value, errors: &[Value]) {
     page.line(0, Color::LightRed, &format!("{host}:"));
     page.line(4, Color::LightRed, "Data failed to compile:");
-    errors.iter().for_each(|error| page.line(0, Color::LightRed, &format!("----------\n    {error}")));
+    for error in errors {
+        let indented = error.to_string().replace('\n', "\n    ");
+        page.line(0, Color::LightRed, &format!("----------\n    {indented}"));
+    }
 }
 
 fn write_run(page: &mut Page, host: &str, states: &[State<'_>], style: &StateStyle) {

@@ -136,6 +136,10 @@ impl Context {
         Context { scope, pillar: Arc::new(PillarView::fixed(so_far)), pillar_tree: tree, ..self.clone() }
     }
 
+    pub fn with_pillar(&self, values: Map) -> Context {
+        Context { pillar: Arc::new(PillarView::fixed(values)), ..self.clone() }
+    }
+
     pub fn traced_by(&self, trace: Option<Arc<Trace>>) -> Context {
         Context { trace, ..self.clone() }
     }

@@ -1,6 +1,6 @@
 //! The job as one template sees it.
 
-use brine_data::{Args, Map, Result, Value, error};
+use brine_data::{Args, Map, Result, Value, error, glob};
 use brine_modules::{Effect, Writer, registry};
 use brine_render::{Table, World};
 
@@ -29,6 +29,28 @@ impl TemplateWorld {
     }
 }
 
+/// Whether a call leaves the host as it is, reaches no other, and does not wait.
+fn is_harmless(name: &str, args: &Args) -> bool {
+    const OUTWARD: [&str; 10] = [
+        "http.*",
+        "dig.*",
+        "dnsutil.*",
+        "cache.*",
+        "network.connect",
+        "network.dig",
+        "network.dns_check",
+        "network.ping",
+        "network.traceroute",
+        "test.*sleep",
+    ];
+    let is_url =
+        |value: &Value| ["http://", "https://", "ftp://"].iter().any(|scheme| value.to_string().contains(scheme));
+    let fetches = (name.starts_with("cp.") || name.starts_with("file."))
+        && args.positional.iter().chain(args.named.values()).any(is_url);
+    let writes = registry::function(name).is_some_and(|function| function.effect == Effect::Writes);
+    !writes && !fetches && !OUTWARD.iter().any(|pattern| glob::matches(pattern, name))
+}
+
 impl World for TemplateWorld {
     fn template(&self, path: &str) -> Result<Option<Vec<u8>>> {
         self.context.read_in(self.tree, &self.environment, path)
@@ -49,15 +71,18 @@ impl World for TemplateWorld {
 
     fn call(&self, name: &str, args: Args) -> Result<Value> {
         self.context.record(|| Input::Function(name.to_owned()));
-        let writes = registry::function(name).is_some_and(|function| function.effect == Effect::Writes);
-        if self.context.resources.inert && (writes || self.job.extensions().has_function(&self.job, name)) {
+        if self.context.resources.inert
+            && (!is_harmless(name, &args) || self.job.extensions().has_function(&self.job, name))
+        {
             self.refuse_if_inert(name)?;
         }
         self.job.call(name, args)
     }
 
     fn decrypt(&self, message: &str) -> Result<String> {
-        self.refuse_if_inert("gpg")?;
+        if self.refuse_if_inert("gpg").is_err() {
+            return Ok("encrypted".to_owned());
+        }
         self.context.record(|| Input::GpgKeys);
         gpg::decrypt(self.job.config(), message).inspect(|secret| self.context.note_secret(secret))
     }

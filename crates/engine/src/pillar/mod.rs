@@ -13,7 +13,7 @@ use brine_data::{ErrorKind, Map, Result, Value};
 use brine_modules::Scope;
 use brine_pillar::{Definition, Placement, Shared};
 use parking_lot::Mutex;
-pub(crate) use tree::{PillarFiles, PillarTree};
+pub(crate) use tree::{PillarFiles, PillarTree, render};
 
 use crate::context::{Context, digest_of};
 use crate::trees::Trees;

@@ -104,7 +104,7 @@ impl Tree for PillarTree<'_> {
         let context = self.seeing(pillar);
         if context.resources.inert {
             context.gathered.refusals.lock().push("ext_pillar".to_owned());
-            bail!("it is not run by a check");
+            return Ok(External::Values(Map::new()));
         }
         let values = match name {
             "git" => return self.repositories(args),
@@ -125,7 +125,7 @@ impl Tree for PillarTree<'_> {
 }
 
 /// The same on master and minion.
-pub(super) fn render(context: &Context, settings: &Shared, file: File<'_>) -> Result<Rendered> {
+pub(crate) fn render(context: &Context, settings: &Shared, file: File<'_>) -> Result<Rendered> {
     let template = template(settings, file);
     context.render_or_reuse(&Order { tree: TreeKind::Pillar, environment: file.environment, template, as_text: false })
 }

@@ -4,7 +4,8 @@ use std::cell::OnceCell;
 
 use brine_data::{Value, error, glob};
 
-use super::Problems;
+use super::reference::{Among, Reference};
+use super::{Consequence, Problems};
 use crate::high::{Block, Declaration, Item, Setting};
 use crate::keywords::is_requisite;
 use crate::{HashMap, HashSet, IndexMap};
@@ -30,7 +31,7 @@ impl Excluded {
         self.ids.contains(id) || self.covers_file_of(block)
     }
 
-    fn covers_file_of(&self, block: &Block) -> bool {
+    pub fn covers_file_of(&self, block: &Block) -> bool {
         block.sls.as_ref().is_some_and(|sls| self.files.iter().any(|pattern| glob::matches(pattern, sls)))
     }
 }
@@ -74,12 +75,13 @@ pub(super) fn apply(blocks: &mut Blocks, extends: Vec<(String, Block)>, excluded
         let module = extension.declarations.first().map(|declaration| declaration.module.as_str());
         let by_name = || if let [(block, _)] = by_value.find(blocks, module, &id)[..] { Some(block) } else { None };
         let Some(target) = blocks.get_index_of(&id).or_else(by_name) else {
-            let error = || {
+            let error = |_: &Problems| {
                 error!("cannot extend '{id}': no state of this run has that ID")
                     .with_hint("include the SLS that declares it")
                     .suggesting(&id, blocks.keys().map(String::as_str))
             };
-            problems.missing(error, extension.place);
+            let reference = Reference { among: module.map_or(Among::All, Among::Module), target: &id };
+            problems.missing(Consequence::Error, reference, extension.place, error);
             continue;
         };
         let block = &mut blocks[target];

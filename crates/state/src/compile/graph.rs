@@ -1,10 +1,14 @@
 //! Which state waits for which.
+//!
+//! States that write the same requisite share one [`Link`], so a thousand states that each require a thousand others
+//! by a pattern or by their SLS cost two thousand steps, and not a million.
 
 use super::index::Index;
-use super::{Chunk, CompileOptions, Problems};
+use super::reference::Reference;
+use super::{Chunk, CompileOptions, Consequence, Problems};
 use crate::high::Place;
 use crate::keywords::Requisite;
-use crate::{HashSet, IndexMap};
+use crate::{HashMap, HashSet};
 
 /// A state, or the probe that plans it ahead for those that name it in `prereq`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -13,18 +17,27 @@ pub(crate) struct Node {
     pub probe: bool,
 }
 
+/// Each follower waits for every target.
+pub(crate) struct Link {
+    pub kind: Requisite,
+    pub targets: Vec<Node>,
+    /// Each with the moment at which it was linked, which the order of the run depends on.
+    pub followers: Vec<(Node, usize)>,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Need {
-    pub on: Node,
-    pub kind: Requisite,
+    pub link: usize,
     pub place: Place,
 }
 
 pub(crate) struct Graph {
+    pub links: Vec<Link>,
     /// These two are by [`Node::slot`].
     needs: Vec<Vec<Need>>,
-    followers: Vec<IndexMap<Node, Vec<Requisite>>>,
+    target_of: Vec<Vec<usize>>,
     probed: HashSet<usize>,
+    moment: usize,
 }
 
 impl Node {
@@ -50,20 +63,24 @@ impl Graph {
         problems: &mut Problems,
     ) -> Graph {
         let slots = chunks.len() * 2;
-        let mut graph = Graph {
-            needs: vec![Vec::new(); slots],
-            followers: vec![IndexMap::default(); slots],
-            probed: HashSet::default(),
-        };
+        let (needs, target_of) = (vec![Vec::new(); slots], vec![Vec::new(); slots]);
+        let mut graph = Graph { links: Vec::new(), needs, target_of, probed: HashSet::default(), moment: 0 };
+        let mut shared: HashMap<(Reference, Requisite), usize> = HashMap::default();
         let enabled = |kind: &Requisite| !options.disabled_requisites.iter().any(|name| name == kind.keyword());
         for (number, chunk) in chunks.iter().enumerate() {
             for kind in Requisite::ALL.into_iter().filter(enabled) {
                 for (reference, place) in Index::references(chunk, kind.keyword(), problems) {
                     let targets = index.find(reference);
-                    if targets.is_empty() && problems.complete {
-                        problems.error(index.no_target(chunk, reference, problems), place);
+                    if targets.is_empty() {
+                        let error = |problems: &Problems| index.no_target(chunk, reference, problems);
+                        problems.missing(Consequence::Error, reference, place, error);
+                    } else if kind == Requisite::Prereq {
+                        targets.iter().for_each(|target| graph.add_prereq(number, *target, place));
+                    } else {
+                        let new_link = || graph.add_link(kind, targets.iter().copied().map(Node::state).collect());
+                        let link = *shared.entry((reference, kind)).or_insert_with(new_link);
+                        graph.add_to_both(number, Need { link, place });
                     }
-                    targets.iter().for_each(|target| graph.add_requisite(number, kind, *target, place));
                 }
             }
         }
@@ -74,9 +91,15 @@ impl Graph {
         &self.needs[node.slot()]
     }
 
-    /// Those that wait for `node`, in the order they were linked.
-    pub fn followers(&self, node: Node) -> &IndexMap<Node, Vec<Requisite>> {
-        &self.followers[node.slot()]
+    /// All that `node` waits for. One that it names in several ways comes up several times.
+    pub fn targets(&self, node: Node) -> impl DoubleEndedIterator<Item = (Requisite, Node)> {
+        let links = self.needs(node).iter().map(|need| &self.links[need.link]);
+        links.flat_map(|link| link.targets.iter().map(|target| (link.kind, *target)))
+    }
+
+    /// The links that wait for `node`.
+    pub fn target_of(&self, node: Node) -> &[usize] {
+        &self.target_of[node.slot()]
     }
 
     pub fn is_probed(&self, chunk: usize) -> bool {
@@ -90,31 +113,35 @@ impl Graph {
 
     /// `a` with `prereq: b` runs after the probe of `b`, and before `b`. A probe waits for all that its state does,
     /// except for those very states.
-    fn add_requisite(&mut self, chunk: usize, kind: Requisite, target: usize, place: Place) {
-        let on = Node { chunk: target, probe: kind == Requisite::Prereq };
-        if on.probe && self.probed.insert(target) {
+    fn add_prereq(&mut self, chunk: usize, target: usize, place: Place) {
+        if self.probed.insert(target) {
             for need in self.needs(Node::state(target)).to_vec() {
-                self.add(on, need);
+                self.add(Node::probe(target), need);
             }
         }
-        let need = Need { on, kind, place };
-        if self.is_probed(chunk) && !on.probe {
+        let link = self.add_link(Requisite::Prereq, vec![Node::probe(target)]);
+        self.add_to_both(chunk, Need { link, place });
+        let link = self.add_link(Requisite::Require, vec![Node::state(chunk)]);
+        self.add(Node::state(target), Need { link, place });
+    }
+
+    fn add_link(&mut self, kind: Requisite, targets: Vec<Node>) -> usize {
+        let number = self.links.len();
+        targets.iter().for_each(|target| self.target_of[target.slot()].push(number));
+        self.links.push(Link { kind, targets, followers: Vec::new() });
+        number
+    }
+
+    fn add_to_both(&mut self, chunk: usize, need: Need) {
+        if self.is_probed(chunk) {
             self.add(Node::probe(chunk), need);
         }
         self.add(Node::state(chunk), need);
-        if on.probe {
-            self.add(Node::state(target), Need { on: Node::state(chunk), kind: Requisite::Require, place });
-            if self.is_probed(chunk) {
-                self.add(Node::probe(chunk), need);
-            }
-        }
     }
 
     fn add(&mut self, node: Node, need: Need) {
-        let kinds = self.followers[need.on.slot()].entry(node).or_default();
-        if !kinds.contains(&need.kind) {
-            kinds.push(need.kind);
-            self.needs[node.slot()].push(need);
-        }
+        self.moment += 1;
+        self.links[need.link].followers.push((node, self.moment));
+        self.needs[node.slot()].push(need);
     }
 }

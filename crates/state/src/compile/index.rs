@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use brine_data::{Error, error, glob};
+use brine_data::{Error, error};
 
+use super::labels::Labels;
 use super::reference::{Among, Reference};
 use super::{Chunk, Problems};
 use crate::HashMap;
@@ -13,27 +14,26 @@ pub(super) struct Index<'a> {
     chunks: &'a [Chunk],
     files: &'a Files,
     /// By ID and by name.
-    by_label: HashMap<&'a str, Vec<usize>>,
-    by_sls: HashMap<&'a str, Vec<usize>>,
-    files_by_sls: HashMap<&'a str, Vec<usize>>,
+    by_label: Labels<'a, usize>,
+    by_sls: Labels<'a, usize>,
+    files_by_sls: Labels<'a, usize>,
     answers: HashMap<Reference<'a>, Arc<[usize]>>,
 }
 
 impl<'a> Index<'a> {
     pub fn new(chunks: &'a [Chunk], files: &'a Files) -> Index<'a> {
-        let (mut by_label, mut by_sls, mut files_by_sls): (HashMap<_, Vec<_>>, HashMap<_, Vec<_>>, HashMap<_, Vec<_>>) =
-            Default::default();
-        for (number, chunk) in chunks.iter().enumerate() {
-            by_label.entry(chunk.id.as_str()).or_default().push(number);
-            if chunk.name != chunk.id {
-                by_label.entry(chunk.name.as_str()).or_default().push(number);
-            }
-            by_sls.entry(chunk.sls().unwrap_or_default()).or_default().push(number);
+        let labels = |(chunk, number): (&'a Chunk, usize)| {
+            let name = Some(chunk.name.as_str()).filter(|name| *name != chunk.id);
+            name.into_iter().chain([chunk.id.as_str()]).map(move |label| (label, number))
+        };
+        Index {
+            chunks,
+            files,
+            by_label: chunks.iter().zip(0..).flat_map(labels).collect(),
+            by_sls: chunks.iter().map(|chunk| chunk.sls().unwrap_or_default()).zip(0..).collect(),
+            files_by_sls: files.0.iter().map(|file| file.sls.as_deref().unwrap_or_default()).zip(0..).collect(),
+            answers: HashMap::default(),
         }
-        for (number, file) in files.0.iter().enumerate() {
-            files_by_sls.entry(file.sls.as_deref().unwrap_or_default()).or_default().push(number);
-        }
-        Index { chunks, files, by_label, by_sls, files_by_sls, answers: HashMap::default() }
     }
 
     /// In the order they were declared.
@@ -74,44 +74,33 @@ impl<'a> Index<'a> {
         let error = error!("'{}' refers to '{reference}', which is not in this run", chunk.id);
         let target = reference.target;
         if reference.among == Among::Files {
-            return match self.files_by_sls.contains_key(target) {
+            return match !self.files_by_sls.exactly(target).is_empty() {
                 true => error.with_hint("that SLS brings in no state; give it one, such as 'test.nop'"),
-                false => error
-                    .with_hint(format!("add '{target}' to 'include'"))
-                    .suggesting(target, self.files_by_sls.keys().copied()),
+                false => {
+                    error.with_hint(format!("add '{target}' to 'include'")).suggesting(target, self.files_by_sls.all())
+                }
             };
         }
-        match self.by_label.get(target).and_then(|found| found.first()) {
+        match self.by_label.exactly(target).first() {
             Some(other) => error.with_hint(format!("did you mean '{}: {target}'?", self.chunks[*other].module)),
             None if !problems.worth_a_hint() => error,
-            None => {
-                error.with_hint("include the SLS that declares it").suggesting(target, self.by_label.keys().copied())
-            }
+            None => error.with_hint("include the SLS that declares it").suggesting(target, self.by_label.all()),
         }
     }
 
     fn labelled(&self, reference: Reference) -> Vec<usize> {
         let fits = |number: &usize| reference.among == Among::All || self.chunks[*number].module == reference.module();
-        lookup(&self.by_label, reference.target).into_iter().filter(fits).collect()
+        self.by_label.matching(reference.target).into_iter().filter(fits).collect()
     }
 
     /// The states of the named files, and of all that those were the first to include.
     fn in_files(&self, pattern: &str) -> Vec<usize> {
-        let mut found = lookup(&self.by_sls, pattern);
-        for file in lookup(&self.files_by_sls, pattern) {
+        let mut found = self.by_sls.matching(pattern);
+        for file in self.files_by_sls.matching(pattern) {
             // Chunks are in the order of their files.
             let first_of = |file: usize| self.chunks.partition_point(|chunk| chunk.file < file);
             found.extend(first_of(file + 1)..first_of(self.files.0[file].end));
         }
         found
     }
-}
-
-/// A key that only looks like a pattern, such as `test [ -f x ]`, is found as well.
-fn lookup(table: &HashMap<&str, Vec<usize>>, pattern: &str) -> Vec<usize> {
-    let mut found = table.get(pattern).cloned().unwrap_or_default();
-    if glob::is_pattern(pattern) {
-        found.extend(table.iter().filter(|(key, _)| glob::matches(pattern, key)).flat_map(|(_, numbers)| numbers));
-    }
-    found
 }

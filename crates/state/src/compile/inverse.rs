@@ -5,21 +5,25 @@ use std::cell::OnceCell;
 use brine_data::{Error, Result, Value, error, glob, map};
 
 use super::extend::{Address, Blocks, ByValue, Excluded, add};
+use super::labels::Labels;
 use super::reference::{Among, Reference};
-use super::{CompileOptions, Problems};
+use super::{CompileOptions, Consequence, Problems};
+use crate::HashSet;
 use crate::high::{Declaration, Item, Place, Setting};
 use crate::keywords::inverse;
-use crate::{HashMap, HashSet};
 
 pub(super) fn apply(blocks: &mut Blocks, excluded: &Excluded, options: CompileOptions, problems: &mut Problems) {
     let mut pass = Pass {
         blocks,
         by_value: ByValue::default(),
         by_file: OnceCell::new(),
+        by_label: OnceCell::new(),
         reached: HashSet::default(),
         edits: Vec::new(),
     };
-    for (number, (_, block)) in blocks.iter().enumerate().filter(|(_, (id, block))| !excluded.covers(id, block)) {
+    // As in Salt, a state that is excluded by its ID still gives its `_in` forms, which then fail by name. To drop
+    // its `onchanges_in` would make the target run every time.
+    for (number, block) in blocks.values().enumerate().filter(|(_, block)| !excluded.covers_file_of(block)) {
         for (state, declaration) in block.declarations.iter().enumerate() {
             for setting in declaration.settings() {
                 let key = setting.key();
@@ -39,7 +43,8 @@ pub(super) fn apply(blocks: &mut Blocks, excluded: &Excluded, options: CompileOp
 struct Pass<'a> {
     blocks: &'a Blocks,
     by_value: ByValue,
-    by_file: OnceCell<HashMap<&'a str, Vec<usize>>>,
+    by_file: OnceCell<Labels<'a, usize>>,
+    by_label: OnceCell<Labels<'a, Address>>,
     /// The targets that an `_in` form has found so far.
     reached: HashSet<&'a str>,
     edits: Vec<(Address, Setting)>,
@@ -77,24 +82,20 @@ impl<'a> Pass<'a> {
         problems: &mut Problems,
     ) {
         let targets = self.find(reference);
+        if targets.is_empty() {
+            // Salt insists on a target only for `module: name`, and only the first time that it meets the name.
+            let insists = matches!(reference.among, Among::Module(_)) && !self.reached.contains(reference.target);
+            let consequence = if insists && inverse(key).is_some() { Consequence::Error } else { Consequence::Warning };
+            let error = |problems: &Problems| self.no_target(from, key, reference, problems);
+            return problems.missing(consequence, reference, place, error);
+        }
         let Some(requisite) = inverse(key) else {
-            if targets.is_empty() && problems.complete {
-                problems.warn(self.no_target(from, key, reference, problems), place);
-            }
             for other in targets {
                 if key == "use" { self.lend(other, from) } else { self.lend(from, other) }
             }
             return;
         };
-        // Salt insists on a target only for `module: name`, and only the first time that it meets the name.
-        let insists = matches!(reference.among, Among::Module(_)) && !self.reached.contains(reference.target);
-        if !targets.is_empty() {
-            self.reached.insert(reference.target);
-        } else if insists && problems.complete {
-            problems.error(self.no_target(from, key, reference, problems), place);
-        } else if problems.complete {
-            problems.warn(self.no_target(from, key, reference, problems), place);
-        }
+        self.reached.insert(reference.target);
         let back = map! { &self.declaration(from).module => self.id(from) };
         let setting = Setting { item_places: vec![place], ..Setting::new(requisite, vec![back], place) };
         self.edits.extend(targets.into_iter().map(|target| (target, setting.clone())));
@@ -129,24 +130,23 @@ impl<'a> Pass<'a> {
     }
 
     fn in_file(&self, sls: &str) -> Vec<Address> {
-        let by_file = self.by_file.get_or_init(|| {
-            let mut by_file: HashMap<&str, Vec<usize>> = HashMap::default();
-            for (number, block) in self.blocks.values().enumerate() {
-                by_file.entry(block.sls.as_deref().unwrap_or_default()).or_default().push(number);
-            }
-            by_file
-        });
-        by_file.get(sls).into_iter().flatten().flat_map(|number| self.addresses(*number)).collect()
+        let files = self.blocks.values().map(|block| block.sls.as_deref().unwrap_or_default());
+        let by_file = self.by_file.get_or_init(|| files.zip(0..).collect());
+        by_file.exactly(sls).iter().flat_map(|number| self.addresses(*number)).collect()
     }
 
     fn matching(&self, reference: Reference) -> Vec<Address> {
-        let fits = |address: &Address| {
-            let declaration = self.declaration(*address);
-            let name = declaration.setting("name").and_then(|name| name.value.as_str());
-            (reference.among == Among::All || reference.module() == declaration.module)
-                && name.into_iter().chain([self.id(*address)]).any(|text| glob::matches(reference.target, text))
+        let labels = |address: Address| {
+            let name = self.declaration(address).setting("name").and_then(|name| name.value.as_str());
+            name.into_iter().chain([self.id(address)]).map(move |label| (label, address))
         };
-        (0..self.blocks.len()).flat_map(|number| self.addresses(number)).filter(fits).collect()
+        let all = (0..self.blocks.len()).flat_map(|number| self.addresses(number));
+        let mut found = self.by_label.get_or_init(|| all.flat_map(labels).collect()).matching(reference.target);
+        found
+            .retain(|address| reference.among == Among::All || reference.module() == self.declaration(*address).module);
+        found.sort_unstable();
+        found.dedup();
+        found
     }
 
     fn no_target(&self, from: Address, key: &str, reference: Reference, problems: &Problems) -> Error {

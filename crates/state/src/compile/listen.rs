@@ -6,7 +6,7 @@ use brine_data::{Error, Value};
 
 use super::index::Index;
 use super::reference::Among;
-use super::{Chunk, Problems};
+use super::{Chunk, Consequence, Problems};
 
 /// One item of a `listen` or `listen_in`.
 pub(crate) struct Listening {
@@ -37,12 +37,13 @@ pub(super) fn link<'a>(chunks: &'a [Chunk], index: &mut Index<'a>, problems: &mu
                 let (own, others) = (Arc::from([number]), index.find(reference));
                 let mut dangling = None;
                 if others.is_empty() && problems.complete {
-                    let error = index.no_target(chunk, reference, problems);
+                    let error = |problems: &Problems| index.no_target(chunk, reference, problems);
                     if reference.among == Among::All {
-                        problems.warn(error, place);
+                        problems.missing(Consequence::Warning, reference, place, error);
                     } else {
                         let (module, target) = (reference.module().to_owned(), reference.target.to_owned());
-                        dangling = Some(Dangling { module, target, error: problems.files.locate(error, place) });
+                        let error = problems.about_missing(reference, error(problems), place);
+                        dangling = Some(Dangling { module, target, error });
                     }
                 }
                 let (sources, listeners) = if key == "listen" { (others, own) } else { (own, others) };

@@ -5,6 +5,7 @@ mod extend;
 mod graph;
 mod index;
 mod inverse;
+mod labels;
 mod listen;
 mod order;
 mod reference;
@@ -12,11 +13,13 @@ mod reference;
 use brine_data::{Error, Map};
 
 pub use chunk::Chunk;
-pub(crate) use graph::{Graph, Need, Node};
+pub(crate) use graph::{Graph, Link, Node};
 pub(crate) use listen::Listening;
 
-use crate::High;
+use reference::{Among, Reference};
+
 use crate::high::{Files, Place};
+use crate::{HashMap, High};
 
 #[derive(Clone, Copy)]
 pub struct CompileOptions<'a> {
@@ -34,11 +37,26 @@ pub struct Program {
     pub(crate) listening: Vec<Listening>,
     errors: Vec<Error>,
     warnings: Vec<Error>,
+    missing: HashMap<String, Missing>,
+}
+
+/// The target of a reference to no state.
+pub struct Missing {
+    /// The module of the state, if the reference gives one; or `sls`.
+    pub module: Option<String>,
+    /// An ID, a name or a pattern.
+    pub target: String,
 }
 
 pub fn compile(high: High, options: CompileOptions) -> Program {
     let High { files, mut blocks, extends, excludes, errors } = high;
-    let mut problems = Problems { files: &files, complete: errors.is_empty(), errors, warnings: Vec::new() };
+    let mut problems = Problems {
+        files: &files,
+        complete: errors.is_empty(),
+        errors,
+        warnings: Vec::new(),
+        missing: HashMap::default(),
+    };
     let excluded = extend::Excluded::new(&excludes);
     extend::apply(&mut blocks, extends, &excluded, &mut problems);
     inverse::apply(&mut blocks, &excluded, options, &mut problems);
@@ -49,8 +67,8 @@ pub fn compile(high: High, options: CompileOptions) -> Program {
     let graph = Graph::link(&chunks, &mut index, options, &mut problems);
     let listening = listen::link(&chunks, &mut index, &mut problems);
     let sequence = order::sort(&mut chunks, &graph, &mut problems);
-    let Problems { errors, warnings, .. } = problems;
-    Program { files, chunks, graph, sequence, listening, errors, warnings }
+    let Problems { errors, warnings, missing, .. } = problems;
+    Program { files, chunks, graph, sequence, listening, errors, warnings, missing }
 }
 
 impl Program {
@@ -66,6 +84,16 @@ impl Program {
     /// References of `listen` and `listen_in` to no state. As in Salt they fail at the end of a run, not before it.
     pub fn dangling_listeners(&self) -> impl Iterator<Item = &Error> {
         self.listening.iter().filter_map(|listening| listening.dangling.as_ref()).map(|dangling| &dangling.error)
+    }
+
+    /// What `error` says is not in the run, if it is such an error.
+    pub fn missing(&self, error: &Error) -> Option<&Missing> {
+        self.missing.get(error.message())
+    }
+
+    /// The environment and path of each file that was read, whether or not it rendered.
+    pub fn files(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.files.0.iter().map(|file| (file.source.environment.as_str(), file.source.path.as_str()))
     }
 
     /// Each state once, in the order they were declared.
@@ -89,8 +117,8 @@ impl Program {
             lines.push(format!(r#"  "{key}" [label="{label}"];"#));
         }
         for (number, key) in keys.iter().enumerate() {
-            for need in self.graph.needs(Node::state(number)) {
-                lines.push(format!(r#"  "{}" -> "{key}" [label="{}"];"#, keys[need.on.chunk], need.kind.keyword()));
+            for (kind, target) in self.graph.targets(Node::state(number)) {
+                lines.push(format!(r#"  "{}" -> "{key}" [label="{}"];"#, keys[target.chunk], kind.keyword()));
             }
         }
         lines.push("}".to_owned());
@@ -118,30 +146,57 @@ struct Problems<'a> {
     complete: bool,
     errors: Vec<Error>,
     warnings: Vec<Error>,
+    /// By the message that reports each.
+    missing: HashMap<String, Missing>,
+}
+
+#[derive(Clone, Copy)]
+enum Consequence {
+    Error,
+    Warning,
 }
 
 impl Problems<'_> {
     fn error(&mut self, error: Error, place: Place) {
-        let error = self.files.locate(error, place);
-        // Each of a state's `names` would otherwise repeat it.
-        if !self.errors.iter().rev().take(16).any(|known| *known == error) {
-            self.errors.push(error);
-        }
+        push_unless_repeated(&mut self.errors, self.files.locate(error, place));
     }
 
     fn warn(&mut self, warning: Error, place: Place) {
-        self.warnings.push(self.files.locate(warning, place));
+        push_unless_repeated(&mut self.warnings, self.files.locate(warning, place));
     }
 
     /// Reports a reference to no state, unless that state may be in a part that could not be read.
-    fn missing(&mut self, error: impl FnOnce() -> Error, place: Place) {
+    fn missing(
+        &mut self,
+        consequence: Consequence,
+        target: Reference,
+        place: Place,
+        error: impl FnOnce(&Self) -> Error,
+    ) {
         if self.complete {
-            self.error(error(), place);
+            let error = self.about_missing(target, error(self), place);
+            match consequence {
+                Consequence::Error => push_unless_repeated(&mut self.errors, error),
+                Consequence::Warning => push_unless_repeated(&mut self.warnings, error),
+            }
         }
+    }
+
+    fn about_missing(&mut self, reference: Reference, error: Error, place: Place) -> Error {
+        let module = (reference.among != Among::All).then(|| reference.module().to_owned());
+        self.missing.insert(error.message().to_owned(), Missing { module, target: reference.target.to_owned() });
+        self.files.locate(error, place)
     }
 
     /// Whether to search for a likely fix, which takes a pass over all states.
     fn worth_a_hint(&self) -> bool {
-        self.errors.len() < 50
+        self.missing.len() < 50
+    }
+}
+
+/// Each of a state's `names` would otherwise repeat it.
+fn push_unless_repeated(known: &mut Vec<Error>, error: Error) {
+    if !known.iter().rev().take(16).any(|known| *known == error) {
+        known.push(error);
     }
 }

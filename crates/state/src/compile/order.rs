@@ -11,6 +11,7 @@ use brine_data::{Value, error};
 use super::graph::Need;
 use super::{Chunk, Graph, Node, Problems};
 use crate::IndexMap;
+use crate::keywords::Requisite;
 
 /// How far past all numbered states `last` is. Negative numbers count back from there.
 const LAST: f64 = 1_000_000.0;
@@ -19,22 +20,31 @@ const NAME_STEP: f64 = 10_000.0;
 
 /// Also writes the number that each state was sorted by into its low data.
 pub(super) fn sort(chunks: &mut [Chunk], graph: &Graph, problems: &mut Problems) -> Vec<Node> {
-    let mut orders = Orders::new(chunks);
-    let mut waiting = vec![0; chunks.len() * 2];
+    let mut orders = Orders::new(chunks, graph);
+    let mut waiting = Waiting {
+        nodes: vec![0; chunks.len() * 2],
+        links: graph.links.iter().map(|link| link.targets.len()).collect(),
+    };
     let mut ready = BinaryHeap::new();
     for node in graph.nodes() {
-        waiting[node.slot()] = graph.needs(node).len();
-        if waiting[node.slot()] == 0 {
-            ready.push(Reverse(orders.rank(node, graph)));
+        waiting.nodes[node.slot()] = graph.needs(node).len();
+        if !waiting.holds(node) {
+            ready.push(Reverse(orders.rank(node)));
         }
     }
     let mut sequence = Vec::with_capacity(chunks.len());
     while let Some(Reverse(Rank { node, .. })) = ready.pop() {
         sequence.push(node);
-        for (follower, kinds) in graph.followers(node) {
-            waiting[follower.slot()] -= kinds.len();
-            if waiting[follower.slot()] == 0 {
-                ready.push(Reverse(orders.rank(*follower, graph)));
+        for &link in graph.target_of(node) {
+            waiting.links[link] -= 1;
+            if waiting.links[link] > 0 {
+                continue;
+            }
+            for &(follower, _) in &graph.links[link].followers {
+                waiting.nodes[follower.slot()] -= 1;
+                if !waiting.holds(follower) {
+                    ready.push(Reverse(orders.rank(follower)));
+                }
             }
         }
     }
@@ -45,6 +55,18 @@ pub(super) fn sort(chunks: &mut [Chunk], graph: &Graph, problems: &mut Problems)
         chunk.low.insert("order", order.map(whole));
     }
     sequence
+}
+
+/// How many links each node still waits for, by [`Node::slot`], and how many targets each link does.
+struct Waiting {
+    nodes: Vec<usize>,
+    links: Vec<usize>,
+}
+
+impl Waiting {
+    fn holds(&self, node: Node) -> bool {
+        self.nodes[node.slot()] > 0
+    }
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -75,6 +97,9 @@ impl PartialOrd for Number {
 
 struct Orders<'a> {
     chunks: &'a [Chunk],
+    graph: &'a Graph,
+    /// For each link, once it is asked for: the lowest order among its first follower, its first two, and so on.
+    lowest: Vec<Vec<f64>>,
     /// The order of a state that has none: past every numbered one.
     unnumbered: f64,
     /// Known from the moment a state is ready.
@@ -82,27 +107,50 @@ struct Orders<'a> {
 }
 
 impl<'a> Orders<'a> {
-    fn new(chunks: &'a [Chunk]) -> Orders<'a> {
+    fn new(chunks: &'a [Chunk], graph: &'a Graph) -> Orders<'a> {
         let numbers = chunks.iter().filter_map(|chunk| chunk.low.get("order")?.as_i64());
         let unnumbered = numbers.fold(1, |cap, order| if order >= cap { order.saturating_add(100) } else { cap });
-        Orders { chunks, unnumbered: unnumbered as f64, settled: vec![None; chunks.len()] }
+        let lowest = vec![Vec::new(); graph.links.len()];
+        Orders { chunks, graph, lowest, unnumbered: unnumbered as f64, settled: vec![None; chunks.len()] }
     }
 
-    fn rank(&mut self, node: Node, graph: &Graph) -> Rank {
+    fn rank(&mut self, node: Node) -> Rank {
         let own = self.settle(node.chunk);
-        let (mut borrowed, mut weight) = (own, None);
-        for (follower, kinds) in graph.followers(node) {
-            for kind in kinds {
-                if weight <= Some(kind) {
-                    weight = Some(kind);
-                    let theirs = self.settled[follower.chunk].or_else(|| self.written(follower.chunk));
-                    borrowed = borrowed.min(theirs.unwrap_or(f64::INFINITY));
-                }
-            }
-        }
+        let borrowed = self.borrowed(node).min(own);
         let chunk = &self.chunks[node.chunk];
         let label = [&chunk.module, &chunk.name, chunk.short_function()].concat();
         Rank { borrowed: Number(borrowed), own: Number(own), label, key: chunk.key(), node }
+    }
+
+    /// As in Salt, a follower is passed over if one with a weightier kind of requisite was linked before it.
+    fn borrowed(&mut self, node: Node) -> f64 {
+        let graph = self.graph;
+        let mut first_of_kind = [usize::MAX; Requisite::ALL.len()];
+        for link in graph.target_of(node).iter().map(|link| &graph.links[*link]) {
+            let first = &mut first_of_kind[link.kind as usize];
+            *first = link.followers.first().map_or(*first, |(_, moment)| *moment.min(first));
+        }
+        let mut borrowed = f64::INFINITY;
+        for &number in graph.target_of(node) {
+            let link = &graph.links[number];
+            let outweighed = first_of_kind[link.kind as usize + 1..].iter().min().unwrap_or(&usize::MAX);
+            if let Some(last) = link.followers.partition_point(|(_, moment)| moment < outweighed).checked_sub(1) {
+                borrowed = borrowed.min(self.lowest_up_to(number, last));
+            }
+        }
+        borrowed
+    }
+
+    fn lowest_up_to(&mut self, link: usize, last: usize) -> f64 {
+        if self.lowest[link].is_empty() {
+            let mut lowest = f64::INFINITY;
+            for (follower, _) in &self.graph.links[link].followers {
+                let theirs = self.settled[follower.chunk].or_else(|| self.written(follower.chunk));
+                lowest = lowest.min(theirs.unwrap_or(f64::INFINITY));
+                self.lowest[link].push(lowest);
+            }
+        }
+        self.lowest[link][last]
     }
 
     fn settle(&mut self, chunk: usize) -> f64 {
@@ -123,25 +171,29 @@ impl<'a> Orders<'a> {
 }
 
 /// Every state left waiting waits for another such, so following them leads into a cycle.
-fn report_cycles(chunks: &[Chunk], graph: &Graph, waiting: &[usize], problems: &mut Problems) {
-    let mut visited = vec![false; waiting.len()];
-    for start in graph.nodes().filter(|node| waiting[node.slot()] > 0) {
-        let mut path: IndexMap<Node, Need> = IndexMap::default();
+fn report_cycles(chunks: &[Chunk], graph: &Graph, waiting: &Waiting, problems: &mut Problems) {
+    let blockers: Vec<_> =
+        graph.links.iter().map(|link| link.targets.iter().find(|node| waiting.holds(**node))).collect();
+    let mut visited = vec![false; waiting.nodes.len()];
+    for start in graph.nodes().filter(|node| waiting.holds(*node)) {
+        let mut path: IndexMap<Node, (Need, Node)> = IndexMap::default();
         let mut node = start;
         while !std::mem::replace(&mut visited[node.slot()], true) {
-            let Some(need) = graph.needs(node).iter().find(|need| waiting[need.on.slot()] > 0) else { break };
-            path.insert(node, *need);
-            node = need.on;
+            let Some(step) = graph.needs(node).iter().find_map(|need| Some((*need, *blockers[need.link]?))) else {
+                break;
+            };
+            path.insert(node, step);
+            node = step.1;
         }
         let Some(entry) = path.get_index_of(&node) else { continue };
         let label = |node: Node| format!("{}: {}", chunks[node.chunk].module, chunks[node.chunk].id);
         let mut text = format!("the requisites form a cycle:\n    {}", label(node));
-        for need in path[entry..].values() {
+        for (need, target) in path[entry..].values() {
             let place = problems.files.mention(need.place);
             let place = if place.file.is_empty() { String::new() } else { format!(" at {place}") };
-            text += &format!("\n    -> {} ({}{place})", label(need.on), need.kind.keyword());
+            text += &format!("\n    -> {} ({}{place})", label(*target), graph.links[need.link].kind.keyword());
         }
         let hint = "remove one of these requisites; 'listen' reacts to a change without ordering anything";
-        problems.error(error!("{text}").with_hint(hint), path[entry].place);
+        problems.error(error!("{text}").with_hint(hint), path[entry].0.place);
     }
 }

@@ -8,7 +8,7 @@ use brine_data::{Args, Arguments, Error, ErrorKind, Map, Result, Value, bail, er
 
 use super::guards::Guards;
 use super::{Planned, States, Step, slots};
-use crate::compile::Need;
+use crate::compile::Node;
 use crate::{Chunk, Outcome, Program, Verdict};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,7 +23,7 @@ pub(super) struct Attempt<'a> {
     pub program: &'a Program,
     pub states: &'a dyn States,
     pub chunk: &'a Chunk,
-    pub needs: &'a [Need],
+    pub node: Option<Node>,
     pub mode: Mode,
 }
 
@@ -156,8 +156,8 @@ impl Attempt<'_> {
     }
 
     fn step<'b>(&'b self, low: &'b Map) -> Step<'b> {
-        let Attempt { program, chunk, needs, mode, .. } = *self;
-        Step { function: &chunk.function, low, reaction: false, dry_run: mode != Mode::Apply, program, needs }
+        let Attempt { program, chunk, node, mode, .. } = *self;
+        Step { function: &chunk.function, low, reaction: false, dry_run: mode != Mode::Apply, program, node }
     }
 }
 

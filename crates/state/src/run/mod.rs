@@ -13,7 +13,7 @@ use brine_data::{Args, Map, Result, Value, error};
 
 pub use report::Report;
 
-use crate::compile::{Need, Node};
+use crate::compile::Node;
 use crate::keywords::Requisite;
 use crate::{HashSet, Outcome, Program};
 use schedule::Run;
@@ -59,14 +59,16 @@ pub struct Step<'a> {
     /// The plan will not be carried out. Only the user's own code, which plans and acts in one, needs to know.
     pub dry_run: bool,
     program: &'a Program,
-    needs: &'a [Need],
+    /// `None` for a listener, which has no requisites.
+    node: Option<Node>,
 }
 
 impl Step<'_> {
     /// The low data of the states that this one names in `require` or `watch`.
     pub fn required(&self) -> impl Iterator<Item = &Map> {
-        let required = self.needs.iter().filter(|need| matches!(need.kind, Requisite::Require | Requisite::Watch));
-        required.map(|need| &self.program.chunks[need.on.chunk].low)
+        let targets = self.node.into_iter().flat_map(|node| self.program.graph.targets(node));
+        let required = targets.filter(|(kind, _)| matches!(kind, Requisite::Require | Requisite::Watch));
+        required.map(|(_, target)| &self.program.chunks[target.chunk].low)
     }
 }
 
@@ -114,7 +116,9 @@ pub fn run_id(program: &Program, id: &str, states: &dyn States, options: RunOpti
             sequence.push(node);
         } else if seen.insert(node) {
             stack.push((node, true));
-            stack.extend(program.graph.needs(node).iter().rev().map(|need| (need.on, false)));
+            stack.extend(
+                program.graph.targets(node).rev().filter(|(_, on)| !seen.contains(on)).map(|(_, on)| (on, false)),
+            );
         }
     }
     let run = Run::new(program, states, options);

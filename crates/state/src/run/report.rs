@@ -23,7 +23,7 @@ pub struct Report {
 
 /// A state's number in the run, and when it began.
 pub(super) struct Ticket {
-    number: usize,
+    pub number: usize,
     time: Timestamp,
     clock: Instant,
 }
@@ -50,7 +50,7 @@ impl<'a> Ledger<'a> {
         self.begun.fetch_add(1, Ordering::Relaxed)
     }
 
-    pub fn record(&self, key: String, low: &Map, ticket: Ticket, outcome: Outcome) {
+    pub fn record(&self, mut key: String, low: &Map, ticket: Ticket, outcome: Outcome) {
         let start = self.zone.to_datetime(ticket.time);
         let (hour, minute, second) = (start.hour(), start.minute(), start.second());
         let mut result = outcome.into_map(low.get("name").cloned().unwrap_or_default());
@@ -65,6 +65,7 @@ impl<'a> Ledger<'a> {
             for part in ["name", "comment", "changes"] {
                 result.get_mut(part).into_iter().for_each(mask);
             }
+            key = without_name(key, low, ticket.number);
         }
         // Other states may be waiting for this one, and must not be left waiting.
         if catch_unwind(AssertUnwindSafe(|| self.states.finished(low, &key, &mut result))).is_err() {
@@ -81,13 +82,25 @@ impl<'a> Ledger<'a> {
         self.record(key, &low, Ticket::start(self.next_number()), Outcome::failed(error));
     }
 
-    pub fn into_report(self, excused: &HashSet<String>) -> Report {
+    /// `excused` holds the numbers of failures that do not count.
+    pub fn into_report(self, excused: &HashSet<usize>) -> Report {
         let mut entries = self.entries.into_inner();
         entries.sort_by_key(|(number, ..)| *number);
         let failure = Value::from(Verdict::Failed);
-        let failed =
-            entries.iter().any(|(_, key, result)| result.get("result") == Some(&failure) && !excused.contains(key));
+        let failed = entries
+            .iter()
+            .any(|(number, _, result)| result.get("result") == Some(&failure) && !excused.contains(number));
         Report { results: entries.into_iter().map(|(_, key, result)| (key, result)).collect(), failed }
+    }
+}
+
+/// The number keeps the keys of one ID's `names` apart.
+fn without_name(key: String, low: &Map, number: usize) -> String {
+    let part = |key: &str| low.get(key).map(Value::to_string).unwrap_or_default();
+    let (module, id, name) = (part("state"), part("__id__"), part("name"));
+    match key.strip_prefix(&format!("{module}_|-{id}_|-{name}_|-")) {
+        Some(function) if name != id => format!("{module}_|-{id}_|-{MASK}{number}_|-{function}"),
+        _ => key,
     }
 }
 

@@ -8,7 +8,7 @@ use brine_data::{FromValue, Map, error};
 use parking_lot::{Condvar, Mutex};
 
 use super::attempt::{Attempt, Mode};
-use super::gate::{self, Done, Gate};
+use super::gate::{Done, Gate, Seen, Summary};
 use super::report::{Ledger, Report, Ticket};
 use super::{RunOptions, States};
 use crate::compile::Node;
@@ -24,6 +24,8 @@ pub(super) struct Run<'a> {
     options: RunOptions,
     /// By [`Node::slot`].
     done: Vec<OnceLock<Done>>,
+    /// By link.
+    summaries: Vec<OnceLock<Summary>>,
     halted: AtomicBool,
     at_work: Mutex<usize>,
     vacancy: Condvar,
@@ -37,6 +39,7 @@ impl<'a> Run<'a> {
             states,
             options,
             done: vec![OnceLock::new(); program.chunks.len() * 2],
+            summaries: vec![OnceLock::new(); program.graph.links.len()],
             halted: AtomicBool::new(!program.errors().is_empty()),
             at_work: Mutex::new(0),
             vacancy: Condvar::new(),
@@ -97,17 +100,22 @@ impl<'a> Run<'a> {
     pub fn into_report(self) -> Report {
         let verdict = |node: Node| self.done[node.slot()].get().map(|done| done.verdict);
         let excused = |chunk: usize| {
-            let followers = self.program.graph.followers(Node::state(chunk));
-            let mut handlers = followers.iter().filter(|(node, kinds)| {
+            let graph = &self.program.graph;
+            let links = graph.target_of(Node::state(chunk)).iter().map(|link| &graph.links[*link]);
+            let followers = links.filter(|link| link.kind == Requisite::Onfail).flat_map(|link| &link.followers);
+            let mut handlers = followers.map(|(node, _)| *node).filter(|node| {
                 let stops = self.program.chunks[node.chunk].low.get("onfail_stop");
-                !node.probe && kinds.contains(&Requisite::Onfail) && stops.is_some_and(|stops| !stops.is_truthy())
+                !node.probe && stops.is_some_and(|stops| !stops.is_truthy())
             });
-            let recovered = |(node, _): (&Node, _)| verdict(*node) == Some(Verdict::Succeeded);
+            let recovered = |node: Node| verdict(node) == Some(Verdict::Succeeded);
             handlers.next().is_some_and(recovered) && handlers.all(recovered)
         };
         let failed =
             (0..self.program.chunks.len()).filter(|chunk| verdict(Node::state(*chunk)) == Some(Verdict::Failed));
-        let excused = failed.filter(|chunk| excused(*chunk)).map(|chunk| self.program.chunks[chunk].key()).collect();
+        let excused = failed
+            .filter(|chunk| excused(*chunk))
+            .filter_map(|chunk| self.done[Node::state(chunk).slot()].get()?.number)
+            .collect();
         self.ledger.into_report(&excused)
     }
 
@@ -156,7 +164,7 @@ impl<'a> Run<'a> {
         let ticket = Ticket::start(self.ledger.next_number());
         let outcome = match self.states.reacts(&listener.function) {
             true => {
-                Attempt { program: self.program, states: self.states, chunk: listener, needs: &[], mode: self.mode() }
+                Attempt { program: self.program, states: self.states, chunk: listener, node: None, mode: self.mode() }
                     .reaction()
             }
             false => {
@@ -178,18 +186,23 @@ impl<'a> Run<'a> {
         if !ran {
             outcome.extra = Map::from_iter([("__state_ran__", false)]);
         }
-        let done = Done::of(&outcome, ran);
+        let done = Done { number: Some(ticket.number), ..Done::of(&outcome, ran) };
         self.ledger.record(chunk.key(), &chunk.low, ticket, outcome);
         self.done[Node::state(number).slot()].get_or_init(|| done);
     }
 
     fn gate(&self, node: Node) -> Gate {
-        gate::decide(self.program, node, |needed| self.done[needed.slot()].wait())
+        let graph = &self.program.graph;
+        let summary = |number: usize| {
+            let link = &graph.links[number];
+            (link.kind, self.summaries[number].get_or_init(|| Summary::of(link, |node| self.done[node.slot()].wait())))
+        };
+        Seen(graph.needs(node).iter().map(|need| summary(need.link)).collect()).decide(self.program, node)
     }
 
     fn attempt(&self, node: Node, mode: Mode) -> Attempt<'_> {
         let (program, states) = (self.program, self.states);
-        Attempt { program, states, chunk: &program.chunks[node.chunk], needs: program.graph.needs(node), mode }
+        Attempt { program, states, chunk: &program.chunks[node.chunk], node: Some(node), mode }
     }
 
     fn mode(&self) -> Mode {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use brine_data::{Args, Arguments, Context, ErrorKind, FromValue, Map, Result, Value, error, map};
+use brine_data::{Args, Arguments, Context, ErrorKind, FromValue, Map, Result, Value, error, map, text};
 use brine_state::{High, Loader};
 
 use super::lock::Queue;
@@ -158,6 +158,8 @@ fn single(
     let spelt_otherwise = arguments.iter().filter(|(key, _)| is_test(key)).collect();
     arguments.retain(|key, _| !is_test(key));
     arguments.insert("name", &name);
+    // One state needs no pillar to start, so here `force` is the state's.
+    arguments.extend(run.manner.view.force.map(|force| ("force", force)));
     answer(job, || apply_one(job, &name, &fun, arguments, run.order(job, spelt_otherwise)?))
 }
 
@@ -319,6 +321,10 @@ fn apply_one(job: &Writer, id: &str, function: &str, arguments: Map, order: Orde
         let kind = StateKind::named(function).ok_or_else(|| vec![StateKind::unknown(job, function)])?;
         if let Some(missing) = kind.missing_arguments(&arguments).next() {
             return Err(vec![error!("{function}: the argument '{missing}' is missing")].into());
+        }
+        let unknown = kind.unknown_arguments(&kind.arguments(&arguments));
+        if let Some((name, complaint)) = unknown.into_iter().find(|(name, _)| text::nearest(name, ["test"]).is_some()) {
+            return Err(complaint.suggesting(&name, ["test"]).into());
         }
     }
     session.run(Loader::new(&JobTree(job), false).single(&job.environment(None)?, id, function, arguments))

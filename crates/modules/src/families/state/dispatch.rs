@@ -146,7 +146,15 @@ impl States for Dispatcher<'_> {
             return Umask::during(umask, || self.call_trees_own(&job, step)).map(Planned::Settled);
         };
         let planner = kind.function.on_watch.filter(|_| step.reaction).unwrap_or(kind.function.plan);
-        let plan = Umask::during(umask, || planner(&job, kind.arguments(&low)));
+        let mut args = kind.arguments(&low);
+        for (name, complaint) in kind.unknown_arguments(&args) {
+            if kind.refuses_unknown_arguments() {
+                return Err(complaint.within(step.function));
+            }
+            args.named.remove(name.as_str());
+            job.warn(complaint);
+        }
+        let plan = Umask::during(umask, || planner(&job, args));
         Ok(match plan.map_err(|error| naming(step.function, error))? {
             Plan::Settled(outcome) => Planned::Settled(outcome),
             Plan::Change(change) if change.provisional && step.dry_run => {
@@ -191,7 +199,11 @@ impl States for Dispatcher<'_> {
         let job = self.job.with_scope(Scope { state: Some(low.clone()), ..self.job.scope().clone() });
         for warning in job.take_warnings() {
             if let Value::List(warnings) = result.entry("warnings").or_insert(Value::List(Vec::new())) {
-                warnings.push(warning.to_string().into());
+                // A state is planned again for a retry, a reaction or a prereq.
+                let warning = Value::from(warning.to_string());
+                if !warnings.contains(&warning) {
+                    warnings.push(warning);
+                }
             }
         }
         self.reload(low, result.get("changes").is_some_and(Value::is_truthy));

@@ -1,8 +1,8 @@
 //! What stands behind the name of a state, and which of a state's arguments are its own.
 
-use brine_data::args::{Param, ParamKind};
-use brine_data::{Args, Error, Map, Value};
-use brine_state::is_global_argument;
+use brine_data::args::{Param, ParamKind, Strictness};
+use brine_data::{Args, Error, ErrorKind, Map, Value, error};
+use brine_state::{global_arguments, is_global_argument};
 
 use crate::{Reader, StateFunction, registry};
 
@@ -25,6 +25,24 @@ impl StateKind {
     pub fn arguments(&self, low: &Map) -> Args {
         let is_own = |key: &Value| key.as_str().is_none_or(|key| !is_global_argument(key) || self.declares(key));
         Args::named(low.iter().filter(|(key, _)| is_own(key)).collect())
+    }
+
+    /// The arguments that it has no use for. One that takes any has none such.
+    pub fn unknown_arguments(&self, args: &Args) -> Vec<(String, Error)> {
+        if self.params.iter().any(|param| param.kind == ParamKind::Extra) {
+            return Vec::new();
+        }
+        let unknown = args.named.keys().filter(|key| !key.as_str().is_some_and(|name| self.declares(name)));
+        let complaint = |name: String| {
+            let known = self.params.iter().map(|param| param.name).chain(global_arguments());
+            let error = error!("unknown argument '{name}'").suggesting(&name, known).of_kind(ErrorKind::Usage);
+            (name, error)
+        };
+        unknown.map(Value::to_string).map(complaint).collect()
+    }
+
+    pub fn refuses_unknown_arguments(&self) -> bool {
+        self.function.declared.strictness == Strictness::Refuse
     }
 
     pub fn missing_arguments(&self, low: &Map) -> impl Iterator<Item = &'static str> {

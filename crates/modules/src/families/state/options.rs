@@ -20,8 +20,7 @@ pub(super) struct View {
     /// `gpg`, if `pillar` or its values are encrypted.
     pillar_enc: Option<String>,
     /// Goes on although the pillar is broken. Whatever reads it still fails.
-    #[arg(default)]
-    pub force: bool,
+    pub force: Option<bool>,
     _localconfig: Unsupported,
 }
 

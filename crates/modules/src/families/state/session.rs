@@ -81,7 +81,7 @@ impl<'a> Session<'a> {
     /// No state is to run with half a pillar, even if none of them reads it.
     pub fn insist_on_pillar(&self) -> Result<(), Halt> {
         match self.job.table(Table::Pillar) {
-            Err(error) if !self.order.manner.view.force => Err(vec![error].into()),
+            Err(error) if self.order.manner.view.force != Some(true) => Err(vec![error].into()),
             _ => Ok(()),
         }
     }

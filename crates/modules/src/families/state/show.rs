@@ -47,7 +47,7 @@ impl Look {
         match job.table(Table::Pillar) {
             Err(error) if error.kind() == ErrorKind::Superseded => Err(error),
             // Salt keeps the status 5 for runs.
-            Err(error) if !self.view.force => Err(error.of_kind(ErrorKind::Failed)),
+            Err(error) if self.view.force != Some(true) => Err(error.of_kind(ErrorKind::Failed)),
             _ => Ok(job),
         }
     }

@@ -13,12 +13,16 @@ use crate::{Purpose, Reader, RenderRequest};
 pub struct JobTree<'a>(pub &'a Reader);
 
 impl JobTree<'_> {
-    /// The top files at `path`, or else at `state_top`.
     pub fn top(&self, path: Option<&str>) -> Result<Top> {
+        Top::read(self, &self.top_options(path)?)
+    }
+
+    /// For the top files at `path`, or else at `state_top`.
+    pub fn top_options(&self, path: Option<&str>) -> Result<TopOptions> {
         let job = self.0;
         let configured: String = job.option("state_top")?;
         let path = path.unwrap_or(&configured);
-        let options = TopOptions {
+        Ok(TopOptions {
             path: path.strip_prefix("salt://").unwrap_or(path).to_owned(),
             saltenv: job.option("saltenv")?,
             state_top_saltenv: job.option("state_top_saltenv")?,
@@ -26,8 +30,7 @@ impl JobTree<'_> {
             env_order: job.option::<OneOrMany<String>>("env_order")?.0,
             default_top: job.option("default_top")?,
             nodegroups: job.option::<Option<Map>>("nodegroups")?.unwrap_or_default(),
-        };
-        Top::read(self, &options)
+        })
     }
 
     pub fn loader(&self) -> Result<Loader<'_>> {
