@@ -100,7 +100,7 @@ fn fetch(
             (_, Some(tag), old) => (if old.is_some() { "updated tags" } else { "new tags" }, tag),
             (Some(branch), _, None) => ("new branches", branch),
             (Some(branch), _, Some(old)) => {
-                moved.insert(branch, change(old, commit));
+                moved.insert(branch, change(old.get(..7), commit.get(..7)));
                 continue;
             }
         };

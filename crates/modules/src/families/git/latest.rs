@@ -177,13 +177,14 @@ impl Following {
         let tags = [("new_tags", new_tags), ("deleted_tags", stale_tags.clone())];
         changes.extend(tags.into_iter().filter(|(_, tags)| !tags.is_empty()));
         let must_fetch = !changes.is_empty() || self.lacks(&goal)?;
-        if let Some(branch) = position.switch_to.as_ref().filter(|_| moves) {
+        if let Some(branch) = position.switch_to.as_ref().filter(|_| moves && goal.is(position.head.as_deref())) {
             changes.insert("branch", change(self.git.branch()?, branch));
         }
         let mut planned = changes.clone();
-        planned.extend(forced.then_some(("forced update", true)));
         if moves && !goal.is(position.head.as_deref()) {
             planned.insert("revision", change(position.head.clone(), &goal.commit));
+        } else if forced {
+            planned.insert("forced update", true);
         }
         let target = self.wanted.target.clone();
         let resting = match position.dirty {
@@ -192,6 +193,7 @@ impl Following {
             false => format!("{target} is not at {}, and 'update_head' is off", self.wanted.rev),
         };
         let comment = resting.clone();
+        let verb = if forced { "reset, and what is local discarded" } else { "updated" };
         let apply = move |job: &Writer| {
             remote::set_address(job, &self.git, &self.wanted.remote, &self.url)?;
             stale_tags.iter().try_for_each(|tag| self.git.run(job, ["tag", "--delete", "--", tag]))?;
@@ -210,7 +212,7 @@ impl Following {
         // Submodules, the upstream branch and what has been fetched are seen to without counting as a change.
         Ok(match planned.is_empty() {
             true => Plan::provisional(comment, apply),
-            false => Plan::change(format!("{target} would be updated"), planned, apply).foreseeing(Foreseen::Anything),
+            false => Plan::change(format!("{target} would be {verb}"), planned, apply).foreseeing(Foreseen::Anything),
         })
     }
 

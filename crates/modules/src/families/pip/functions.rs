@@ -91,5 +91,5 @@ pub(super) fn differences(before: &Packages, after: &Packages) -> Map {
 }
 
 fn versions(packages: Packages) -> Map {
-    packages.into_values().map(|package| (package.name, package.version)).collect()
+    packages.into_iter().map(|(name, package)| (name, package.version)).collect()
 }

@@ -11,6 +11,7 @@ use std::path::Path;
 use brine_data::args::NoEffect;
 use brine_data::{Arguments, Result, Value, bail, error, json};
 use brine_system::process::{Command, is_executable};
+use parking_lot::Mutex;
 
 pub(crate) use install::{Installation, Need, Sourcing};
 use requirement::normalized;
@@ -52,6 +53,10 @@ pub(crate) struct Pip {
 /// By normalized name.
 type Packages = BTreeMap<String, Package>;
 
+/// pip is slow to start, so what each command listed is kept until a program may have changed it.
+#[derive(Default)]
+struct Listings(Mutex<BTreeMap<String, Packages>>);
+
 #[derive(Clone, PartialEq)]
 struct Package {
     name: String,
@@ -86,7 +91,12 @@ impl Pip {
         if target.is_some_and(|folder| !Path::new(folder).is_dir()) {
             return Ok(Packages::new());
         }
-        listing(self.command(job, "list")?.option("--path", target), "version")
+        let list = self.command(job, "list")?.option("--path", target);
+        let (known, key) = (job.host().observed(|| Ok(Listings::default()))?, format!("{list:?}"));
+        let remembered = known.0.lock().get(&key).cloned();
+        let packages = remembered.map_or_else(|| listing(list, "version"), Ok)?;
+        known.0.lock().insert(key, packages.clone());
+        Ok(packages)
     }
 
     /// The newest version of each package that is not up to date.

@@ -9,7 +9,7 @@ use brine_system::packages::version::Requirement;
 use brine_system::packages::{Kind, Move, Offer, Options, Target};
 
 use super::arguments::{Selection, Settings, Version, Wanted, names};
-use super::{Transaction, change, database, kind, listed, manager, newer_offers, version_of};
+use super::{Transaction, change, database, kind, listed, manager, newer_offers, offers, version_of};
 use crate::{Reader, Writer, sources};
 
 #[derive(Arguments)]
@@ -108,7 +108,7 @@ impl Installation {
     pub fn versions(&self, job: &Reader, packages: &[Wanted]) -> Result<BTreeMap<String, String>> {
         let mut named = packages.to_vec();
         named.retain(|package| !matches!(package.version, Version::Of(_)));
-        let offers = manager(job)?.offers(&names(&named), &self.options)?;
+        let offers = offers(job, &names(&named), &self.options)?;
         let kind = kind(job)?;
         let version = |package: Wanted| {
             let offer = offers.get(&package.name)?;
@@ -157,6 +157,11 @@ impl Installation {
         let named = |version| Target::Named { name: package.name.clone(), version };
         let (version, target) = match &package.version {
             Version::Any if self.reinstall => (present.cloned(), named(None)),
+            // Given a bare name, dnf is content with whatever version is installed.
+            Version::Any | Version::Latest if present.is_some() && manager.kind() == Kind::Dnf => {
+                let mut newer = newer_offers(job, std::slice::from_ref(&package.name), &self.options)?;
+                (None, named(newer.remove(&package.name)))
+            }
             Version::Any | Version::Latest => (None, named(None)),
             Version::Matching(requirement) => {
                 let version = self.resolve(job, &package.name, requirement)?;
@@ -195,7 +200,7 @@ impl Installation {
             return Ok(false);
         }
         let is_virtual = || -> Result<bool> {
-            Ok(manager.offers(&[name.to_owned()], &self.options)?.values().all(|offer| offer.candidate.is_none()))
+            Ok(offers(job, &[name.to_owned()], &self.options)?.values().all(|offer| offer.candidate.is_none()))
         };
         Ok(self.resolve_capabilities || is_virtual()?)
     }

@@ -15,7 +15,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use brine_data::{Error, Map, Result, Value, error, map};
 use brine_state::Outcome;
-use brine_system::packages::{Database, Kind, Manager, Options, Versions};
+use brine_system::packages::{Database, Kind, Manager, Offer, Options, Versions};
 
 use crate::{Module, Reader, Writer};
 
@@ -132,11 +132,19 @@ fn version_of(packages: &Versions, name: &str) -> String {
     packages.get(name).map(|versions| versions.join(",")).unwrap_or_default()
 }
 
+/// A repository that `fromrepo` names may be unknown only because the package lists have not been fetched yet.
+fn offers(job: &Reader, names: &[String], options: &Options) -> Result<BTreeMap<String, Offer>> {
+    match manager(job)?.offers(names, options) {
+        Err(_) if !options.from_repos.is_empty() && refresh_is_due(job, None) => Ok(BTreeMap::new()),
+        offers => offers,
+    }
+}
+
 /// For each of `names` that the repositories have in a newer version than the host, that version.
 fn newer_offers(job: &Reader, names: &[String], options: &Options) -> Result<BTreeMap<String, String>> {
     let (scheme, database) = (kind(job)?.scheme(), database(job)?);
     let mut newer = BTreeMap::new();
-    for (name, offer) in manager(job)?.offers(names, options)? {
+    for (name, offer) in offers(job, names, options)? {
         let Some(candidate) = offer.candidate else { continue };
         let mut present = database.installed.get(&name).into_iter().flatten();
         if present.all(|version| scheme.compare(version, &candidate) == Ordering::Less) {

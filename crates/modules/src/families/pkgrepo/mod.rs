@@ -110,7 +110,12 @@ fn managed(job: &Reader, name: String, #[arg(flatten)] mut definition: Definitio
 /// Removes a repository. For apt, only the components that the line names go, and with `keyid` that key.
 #[state]
 fn absent(job: &Reader, name: String, #[arg(flatten)] definition: Definition) -> Result<Plan> {
-    Ok(plan(removal(job, &name, definition)?, &name, "absent"))
+    let mut plan = plan(removal(job, &name, definition)?, &name, "absent");
+    if let Plan::Change(change) = &mut plan {
+        // As in Salt, the comment alone tells a dry run.
+        change.changes = Map::new();
+    }
+    Ok(plan)
 }
 
 /// All repositories: for apt a list of sources under each URI, otherwise the settings under each id.
