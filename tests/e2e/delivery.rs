@@ -154,3 +154,28 @@ fn jobs_can_be_searched_and_moved_to_another_master() {
     );
     assert_eq!(to.runner(&["jobs.list_jobs", "end_time=2015-03-16T19:00"]), json!({}));
 }
+
+#[test]
+fn a_batch_and_a_held_job_can_be_stopped_for_good() {
+    let (mut fleet, gate, held) = (Fleet::start(&["a", "b"]), Gate::new(), Gate::new());
+    let jid = fleet.submit(&["-b", "1", "*", "cmd.run", &gate.command()]);
+    gate.entered();
+    assert_eq!(fleet.runner(&["batch.status", &jid])["pending"], 1);
+    assert_eq!(fleet.runner(&["batch.stop", &jid, "kill=True"]), true);
+    assert_eq!([ends_as(&fleet, &jid, "a"), ends_as(&fleet, &jid, "b")], ["killed", "expired"]);
+    assert_eq!(fleet.runner(&["batch.stop", &jid]), false);
+    assert_eq!(fleet.runner(&["batch.list_active"]), json!([]));
+
+    fleet.stop("a", Signal::SIGTERM);
+    let jid = fleet.submit(&["--ttl", "1h", "a", "cmd.run", &held.command()]);
+    let restart = |fleet: &mut Fleet| {
+        fleet.stop("master", Signal::SIGKILL);
+        fleet.launch("master");
+    };
+    restart(&mut fleet);
+    fleet.runner(&["jobs.stop", &jid]);
+    restart(&mut fleet);
+    fleet.launch("a");
+    assert_eq!(ends_as(&fleet, &jid, "a"), "expired");
+    assert_eq!((gate.runs().len(), held.runs().len()), (1, 0));
+}

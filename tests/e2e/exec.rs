@@ -208,7 +208,9 @@ fn returns_are_shown_as_they_arrive_and_ctrl_c_only_detaches() {
         done
     -- stderr --
 
-    Detached. Job [JID] carries on; to follow it again:
+    Detached. Job [JID] carries on; to stop it:
+      brine run jobs.stop [JID] kill=True
+    To follow it again:
       brine run jobs.attach [JID]
     ");
 

@@ -32,7 +32,10 @@ pub fn detach_on_interrupt(run_command: String) -> Result<Arc<OnceLock<Jid>>> {
         interrupts.recv().await;
         console::note(match published.get() {
             Some(jid) => {
-                format!("\nDetached. Job {jid} carries on; to follow it again:\n  {run_command} jobs.attach {jid}")
+                format!(
+                    "\nDetached. Job {jid} carries on; to stop it:\n  {run_command} jobs.stop {jid} kill=True\n\
+                     To follow it again:\n  {run_command} jobs.attach {jid}"
+                )
             }
             None => {
                 format!("\nInterrupted. The master may have taken the job; to see:\n  {run_command} jobs.list_jobs")

@@ -45,15 +45,19 @@ pub fn call_offline(config: Config, call: Call, progress: Option<Progress>) -> R
     run_here(&Setting { master: Some(Arc::new(Offline)), secret, ..setting }, call, None)
 }
 
-pub(crate) fn own_job(jid: Jid, config: &Config, call: Call) -> JobSpec {
+pub(crate) fn own_job(jid: Jid, config: &Config, user: String, call: Call) -> JobSpec {
     JobSpec {
         jid: jid.to_string(),
         calls: vec![call],
         target: config.id().into(),
         target_type: "glob".to_owned(),
-        user: accounts::current_user_name(),
+        user,
         revision: None,
     }
+}
+
+fn operator() -> String {
+    std::env::var("SUDO_USER").map_or_else(|_| accounts::current_user_name(), |name| format!("sudo_{name}"))
 }
 
 /// The body of `Called`: a MessagePack array of the two.
@@ -67,6 +71,7 @@ fn through_daemon(mut daemon: Connection, config: &Config, call: &Call, caller: 
     let request = CallRequest {
         config_dir: config.origin().dir.clone(),
         patience: config.get("auth_timeout")?,
+        user: operator(),
         progress: caller.progress.is_some(),
         log_level: caller.log.level.clone(),
     };
@@ -104,7 +109,7 @@ fn in_this_process(config: Arc<Config>, call: Call, progress: Option<Progress>) 
 
 fn run_here(setting: &Setting, call: Call, master: Option<&Direct>) -> Result<Return> {
     let (jid, config) = (Jid::for_minion(), &setting.config);
-    let spec = own_job(jid, config, call);
+    let spec = own_job(jid, config, operator(), call);
     let packed_spec = msgpack::encode(&spec)?;
 
     // A user who may not write the state folder can still make a call.

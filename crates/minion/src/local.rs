@@ -49,6 +49,7 @@ pub struct CallRequest {
     pub config_dir: PathBuf,
     /// How long to wait for the master.
     pub patience: Duration,
+    pub user: String,
     pub progress: bool,
     pub log_level: String,
 }

@@ -109,10 +109,14 @@ impl Embedded {
     }
 
     fn drop_segment(&self, segment: u64) -> Result<()> {
+        let mut batches: Vec<Changes> = Vec::new();
         let mut changes = Changes::default();
         self.segments.scan(Position { segment, offset: FIRST_OFFSET }, |at, entry| {
             if self.index()?.find(entry.key())? == Some(at) {
                 changes.forget(entry.key());
+            }
+            if changes.is_full() {
+                batches.push(std::mem::take(&mut changes));
             }
             Ok(())
         })?;
@@ -120,7 +124,7 @@ impl Embedded {
         self.large.drop_up_to(segment);
         let path = self.segments.path(segment);
         fs::remove_file(&path).context(|| format!("cannot remove {}", path.display()))?;
-        self.update_index(changes)
+        batches.into_iter().chain([changes]).try_for_each(|changes| self.update_index(changes))
     }
 }
 
@@ -152,6 +156,10 @@ fn load_index(folder: &Path, segments: &Segments) -> Result<(Index, Option<Posit
         let from = mark.filter(|mark| mark.segment == segment).unwrap_or(Position { segment, offset: FIRST_OFFSET });
         let mut changes = Changes::default();
         let reached = segments.scan(from, |at, entry| {
+            if changes.is_full() {
+                changes.mark(at);
+                index.apply(std::mem::take(&mut changes))?;
+            }
             changes.add(entry.key(), at);
             Ok(())
         })?;

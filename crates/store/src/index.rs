@@ -37,27 +37,37 @@ pub struct Index(sled::Db);
 
 /// Changes that take effect together.
 #[derive(Default)]
-pub struct Changes(sled::Batch);
+pub struct Changes {
+    batch: sled::Batch,
+    records: usize,
+}
 
 impl Changes {
+    /// sled holds many times the size of a batch in memory until all of it is applied.
+    pub fn is_full(&self) -> bool {
+        self.records >= 256
+    }
+
     pub fn add(&mut self, key: &[u8], at: Position) {
+        self.records += 1;
         match key.first() {
-            Some(&CLOSED) => return self.0.remove(as_open(key)),
-            Some(&JOB) => self.0.insert(as_open(key), &encode(at)),
+            Some(&CLOSED) => return self.batch.remove(as_open(key)),
+            Some(&JOB) => self.batch.insert(as_open(key), &encode(at)),
             _ => {}
         }
-        self.0.insert(key, &encode(at));
+        self.batch.insert(key, &encode(at));
     }
 
     pub fn forget(&mut self, key: &[u8]) {
+        self.records += 1;
         if key.first() == Some(&JOB) {
-            self.0.remove(as_open(key));
+            self.batch.remove(as_open(key));
         }
-        self.0.remove(key);
+        self.batch.remove(key);
     }
 
     pub fn mark(&mut self, indexed_up_to: Position) {
-        self.0.insert(MARK, &encode(indexed_up_to));
+        self.batch.insert(MARK, &encode(indexed_up_to));
     }
 }
 
@@ -79,7 +89,7 @@ impl Index {
     }
 
     pub fn apply(&self, changes: Changes) -> Result<()> {
-        self.0.apply_batch(changes.0).context(FAILED)
+        self.0.apply_batch(changes.batch).context(FAILED)
     }
 
     pub fn find(&self, key: &[u8]) -> Result<Option<Position>> {

@@ -34,7 +34,7 @@ pub struct Staged(pub(crate) Bytes);
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct StoredJob {
     pub jid: Jid,
-    /// Who published it. Empty for a job that a minion started itself.
+    /// Who published it, or `user@minion` for a job that a minion started itself.
     pub user: String,
     pub target: Target,
     pub calls: Vec<Call>,

@@ -14,6 +14,9 @@ pub const PROTOCOL: u32 = 1;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
+/// A master disconnects a minion that has more unanswered.
+pub const MOST_OPEN_QUESTIONS: usize = 64;
+
 pub const LONGEST_HEAD: usize = 1 << 20;
 
 /// The one message that a peer may send before its key is accepted.

@@ -77,8 +77,13 @@ impl Rules {
     }
 
     pub(super) fn bars_user(&self, name: &str) -> bool {
-        let names = [name, name.strip_prefix("sudo_").unwrap_or(name)];
-        self.barred.users.0.iter().any(|pattern| names.iter().any(|name| pattern.matches(name)))
+        // Barring `eve` bars her under sudo too, unless the pattern tells the two apart itself.
+        let plain = |pattern: &Name| name.strip_prefix("sudo_").filter(|_| !pattern.text.contains("sudo"));
+        self.barred
+            .users
+            .0
+            .iter()
+            .any(|pattern| pattern.matches(name) || plain(pattern).is_some_and(|name| pattern.matches(name)))
     }
 
     pub(super) fn bars_function(&self, name: &str) -> bool {

@@ -27,7 +27,7 @@ impl Herald {
             arg @ Value::List(_) => arg,
             trimmed => vec![trimmed].into(),
         };
-        let user = Some(job.user.clone()).filter(|user| !user.is_empty());
+        let user = Some(job.user.clone()).filter(|_| !job.jid.is_from_minion());
         let (tgt, tgt_type) = (job.target.tgt.clone(), job.target.tgt_type.clone());
         Herald { jid: job.jid.to_string(), fun, arg, tgt, tgt_type, user }
     }

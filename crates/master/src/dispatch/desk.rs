@@ -19,7 +19,7 @@ use tokio::sync::oneshot;
 use super::announce::Herald;
 use super::follow::Feed;
 use super::scribe::Scribe;
-use super::{Ending, Letter, Order, pack_spec, restore};
+use super::{Active, Ending, Letter, Order, pack_spec, restore};
 use crate::bus::Bus;
 
 const TICK: Duration = Duration::from_millis(100);
@@ -50,6 +50,7 @@ enum Then {
     Open { open: Box<Open>, stored: oneshot::Sender<Result<()>> },
     Release { jid: Jid, minions: Vec<MinionId> },
     Acknowledge { jid: Jid, outbox: Arc<Outbox> },
+    Withdrawn { started: Vec<MinionId>, reply: oneshot::Sender<Option<Vec<MinionId>>> },
 }
 
 enum Announcement {
@@ -115,7 +116,23 @@ impl Desk {
             Order::Attach { job, feed } => self.attach(&job, feed),
             Order::Active { reply } => {
                 let jobs = self.ledger.open_jobs().filter_map(|jid| self.open.get(&jid));
-                let _ = reply.send(jobs.map(|open| (open.job.clone(), self.ledger.running(open.job.jid))).collect());
+                let active = jobs.map(|Open { job, .. }| Active {
+                    job: job.clone(),
+                    running: self.ledger.running(job.jid),
+                    batch: self.ledger.tally(job.jid),
+                });
+                let _ = reply.send(active.collect());
+            }
+            Order::Withdraw { jid, reply, .. } if !self.ledger.open_jobs().any(|open| open == jid) => {
+                drop(reply.send(None))
+            }
+            Order::Withdraw { jid, reason, reply } => {
+                let started = self.ledger.stop(jid, &reason, now);
+                if !started.is_empty() {
+                    // Their turn is put in the distant past, so that no restart sends them the job again.
+                    self.scribe.record(Record::Released { jid, release: Release { minions: started.clone(), at: 0 } });
+                }
+                self.scribe.when_durable(Then::Withdrawn { started, reply });
             }
             Order::Hello { outbox, .. } if outbox.closed().is_some() => {}
             Order::Hello { session, held, outbox } => {
@@ -146,8 +163,8 @@ impl Desk {
                     self.scribe.when_durable(Then::Acknowledge { jid, outbox });
                 }
             }
-            Order::Called { minion, jid, calls, ending, outbox } => {
-                self.called(&minion, jid, calls, ending);
+            Order::Called { minion, jid, user, calls, ending, outbox } => {
+                self.called(&minion, jid, user, calls, ending);
                 self.scribe.when_durable(Then::Acknowledge { jid, outbox });
             }
             Order::Acknowledge { jid, outbox } => acknowledge(jid, &outbox),
@@ -176,6 +193,7 @@ impl Desk {
                 self.carry_out_effects();
                 let _ = stored.send(Ok(()));
             }
+            Then::Withdrawn { started, reply } => drop(reply.send(Some(started))),
             Then::Release { jid, minions } => self.ledger.released(jid, &minions, now),
             Then::Acknowledge { jid, outbox } => acknowledge(jid, &outbox),
         }
@@ -256,7 +274,7 @@ impl Desk {
     }
 
     /// Two minions may pick the same id, and neither may overwrite the other's record: the later one moves on.
-    fn called(&mut self, minion: &MinionId, mut jid: Jid, calls: Vec<Call>, ending: Ending) {
+    fn called(&mut self, minion: &MinionId, mut jid: Jid, user: String, calls: Vec<Call>, ending: Ending) {
         self.commit();
         while let Ok(Some(earlier)) = self.store.job(jid) {
             let next = Jid::from_micros(jid.micros() + 2);
@@ -267,7 +285,7 @@ impl Desk {
         }
         let job = Arc::new(StoredJob {
             jid,
-            user: String::new(),
+            user,
             target: Target::glob(minion.as_str()),
             calls,
             minions: vec![minion.clone()],

@@ -12,7 +12,7 @@ use std::time::Duration;
 use brine_data::{Context, Result, msgpack};
 use brine_engine::{Call, Return};
 use brine_store::{Staged, Store, StoredJob};
-use brine_wire::delivery::Session;
+use brine_wire::delivery::{Session, Tally};
 use brine_wire::local::Update;
 use brine_wire::message::Held;
 use brine_wire::{Jid, MinionId, Outbox, Outcome};
@@ -73,9 +73,16 @@ pub enum Order {
     Called {
         minion: MinionId,
         jid: Jid,
+        user: String,
         calls: Vec<Call>,
         ending: Ending,
         outbox: Arc<Outbox>,
+    },
+    /// The reply lists the targets that may be running it, or is `None` if it is not open.
+    Withdraw {
+        jid: Jid,
+        reason: String,
+        reply: oneshot::Sender<Option<Vec<MinionId>>>,
     },
     /// Tell a minion that it may forget a job.
     Acknowledge {
@@ -94,8 +101,12 @@ pub enum Order {
 
 type Letter = (Order, Option<OwnedSemaphorePermit>);
 
-/// An open job, and the connected minions that run it with their workers' process ids.
-pub type Active = (Arc<StoredJob>, Vec<(MinionId, u32)>);
+pub struct Active {
+    pub job: Arc<StoredJob>,
+    /// The connected minions that run it, with their workers' process ids.
+    pub running: Vec<(MinionId, u32)>,
+    pub batch: Option<Tally>,
+}
 
 /// An outcome in the forms that the desk needs. Making it is the costly part, and is done on other threads.
 pub struct Ending {
@@ -172,6 +183,13 @@ impl Dispatcher {
         let (reply, active) = oneshot::channel();
         self.send(Order::Active { reply });
         active.blocking_recv().context(STOPPING)
+    }
+
+    /// Blocks until it is on disk that no further target may start the job.
+    pub fn withdraw(&self, jid: Jid, reason: String) -> Result<Option<Vec<MinionId>>> {
+        let (reply, started) = oneshot::channel();
+        self.send(Order::Withdraw { jid, reason, reply });
+        started.blocking_recv().context(STOPPING)
     }
 
     pub fn gone(&self, session: Session) {

@@ -1,5 +1,6 @@
 //! Taking up the jobs that were open when the master last stopped.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::time::Duration;
 
@@ -16,7 +17,10 @@ pub fn histories(store: &dyn Store, job: &StoredJob, now: Moment) -> Result<Vec<
         History::Released { deadline: now + job.terms.ttl.saturating_sub(passed) }
     };
     let mut known = HashMap::new();
-    for release in store.releases(job.jid)? {
+    let mut releases = store.releases(job.jid)?;
+    // The earliest counts: that is how a job that was stopped stays stopped.
+    releases.sort_by_key(|release| Reverse(release.at));
+    for release in releases {
         known.extend(release.minions.into_iter().map(|minion| (minion, released(release.at))));
     }
     for minion in store.ended(job.jid)? {

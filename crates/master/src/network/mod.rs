@@ -32,9 +32,10 @@ struct Port {
     master: Arc<Master>,
     acceptor: Acceptor,
     admitted: AtomicU64,
-    /// How many threads may be busy with keys, with trees, and with large returns.
+    /// How many threads may be busy with keys, with trees, with everyday returns and events, and with large returns.
     key_work: Semaphore,
     tree_work: Semaphore,
+    return_work: Semaphore,
     bulk_work: Semaphore,
 }
 
@@ -65,6 +66,7 @@ pub async fn serve(master: Arc<Master>, listener: TcpListener, acceptor: Accepto
         admitted: AtomicU64::new(0),
         key_work: Semaphore::new(4),
         tree_work: Semaphore::new((4 * cores).clamp(16, 128)),
+        return_work: Semaphore::new(2 * cores),
         bulk_work: Semaphore::new(2),
     });
     let handshakes = Handshakes::new();

@@ -7,7 +7,7 @@ use brine_data::{Map, Result, bail};
 use brine_engine::JobSpec;
 use brine_wire::delivery::Session;
 use brine_wire::local::Update;
-use brine_wire::message::{self, Admission, ToMaster, ToMinion};
+use brine_wire::message::{self, Admission, MOST_OPEN_QUESTIONS, ToMaster, ToMinion};
 use brine_wire::time::Moment;
 use brine_wire::{Jid, Outbox, Outcome, body};
 use bytes::Bytes;
@@ -20,7 +20,6 @@ use crate::dispatch::{Ending, Order};
 /// A larger return is decoded on a blocking thread, while the connection carries on.
 const SMALL: usize = 64 << 10;
 const LONGEST_PROGRESS: usize = 1 << 20;
-const MOST_OPEN_QUESTIONS: usize = 64;
 /// How many threads one connection may keep busy with questions, and with returns.
 const MOST_AT_WORK: usize = 4;
 
@@ -72,8 +71,11 @@ impl Port {
                     };
                     let (port, party) = (self.clone(), party.clone());
                     tokio::spawn(async move {
-                        port.answer(&party, id, question, body).await;
+                        let answer = port.answer(&party, id, question, body).await;
                         drop(place);
+                        if let Some(answer) = answer {
+                            party.outbox.push(answer);
+                        }
                     });
                 }
                 ToMaster::Progress { .. } | ToMaster::Unknown => {}
@@ -89,7 +91,7 @@ impl Port {
         let (place, port, party) = (places.clone().acquire_owned().await, self.clone(), party.clone());
         tokio::spawn(async move {
             // Everyday highstates do not queue behind the giants.
-            let _turn = if weight > Ending::LARGE { &port.bulk_work } else { &port.tree_work }.acquire().await;
+            let _turn = if weight > Ending::LARGE { &port.bulk_work } else { &port.return_work }.acquire().await;
             if let Ok(order) = port.master.blocking(move |master| Ok(read(master, &party, jid, body))).await {
                 port.master.dispatcher.submit(order, weight).await;
             }
@@ -119,7 +121,9 @@ fn called(master: &Master, party: &Party, jid: Jid, body: Bytes) -> Order {
     match body::decode::<(JobSpec, Outcome)>(&body) {
         Ok((spec, outcome)) if jid.is_from_minion() => {
             let (minion, ending) = (party.session.minion.clone(), ending(master, outcome));
-            Order::Called { minion, jid, calls: spec.calls, ending, outbox }
+            // The user is only the minion's word, so it must not pass for one of the master's.
+            let user = format!("{:.64}@{minion}", spec.user);
+            Order::Called { minion, jid, user, calls: spec.calls, ending, outbox }
         }
         refused => {
             let cause = refused.err().map_or("its id is one of the master's".to_owned(), |error| error.to_string());

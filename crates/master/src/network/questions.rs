@@ -4,7 +4,7 @@ use brine_data::{Map, Result, bail, map, msgpack};
 use brine_engine::TreeRequest;
 use brine_wire::message::{self, Question, ToMinion};
 use brine_wire::time::{calendar_micros, stamp};
-use brine_wire::{MinionId, body};
+use brine_wire::{MinionId, Packet, body};
 use bytes::Bytes;
 
 use super::Port;
@@ -15,13 +15,14 @@ const LONGEST_TREE_REQUEST: usize = 8 << 20;
 const LONGEST_GRAINS: usize = 2 << 20;
 
 impl Port {
-    pub(super) async fn answer(&self, party: &Party, id: u64, question: Question, body: Bytes) {
+    pub(super) async fn answer(&self, party: &Party, id: u64, question: Question, body: Bytes) -> Option<Packet> {
         // A minion that does not read its answers gets no more work done.
         let _own_turn = party.at_work.acquire().await;
         party.outbox.room().await;
-        let _turn = self.tree_work.acquire().await;
+        // A slow pillar or git remote must not hold up events and grains.
+        let _turn = if question == Question::Tree { &self.tree_work } else { &self.return_work }.acquire().await;
         if party.outbox.closed().is_some() {
-            return;
+            return None;
         }
         let minion = party.session.minion.clone();
         let answered = self.master.blocking(move |master| match question {
@@ -30,10 +31,10 @@ impl Port {
             Question::Grains { starting } => grains(master, &minion, starting, &body).map(|()| Bytes::new()),
             Question::Unknown => bail!("the master is too old for this request"),
         });
-        party.outbox.push(match answered.await {
+        Some(match answered.await {
             Ok(body) => message::pack(&ToMinion::Answer { id, error: None }, body),
             Err(error) => message::pack(&ToMinion::Answer { id, error: Some(error) }, Bytes::new()),
-        });
+        })
     }
 }
 

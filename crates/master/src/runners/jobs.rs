@@ -9,6 +9,7 @@ use brine_store::StoredJob;
 use brine_wire::{Jid, MinionId, Outcome};
 
 use super::{Run, Runner, runner};
+use crate::dispatch::Active;
 
 pub(super) const RUNNERS: &[Runner] = &[
     runner!("jobs.active", active, "The jobs that connected minions are running."),
@@ -86,7 +87,9 @@ struct Last {
 
 fn active(run: &Run, _: Plain) -> Result<Value> {
     let mut jobs = Map::new();
-    for (job, running) in run.master.dispatcher.active()?.into_iter().filter(|(_, running)| !running.is_empty()) {
+    for Active { job, running, .. } in
+        run.master.dispatcher.active()?.into_iter().filter(|active| !active.running.is_empty())
+    {
         let mut fields = describe(&job);
         fields.insert("Running", running.iter().map(|(minion, pid)| map! { minion => *pid }).collect::<Value>());
         fields.insert("Returned", run.master.store.ended(job.jid)?.iter().collect::<Value>());
@@ -187,7 +190,7 @@ fn describe(job: &StoredJob) -> Map {
         "Arguments" => arguments,
         "Target" => &job.target.tgt,
         "Target-type" => &job.target.tgt_type,
-        "User" => if job.user.is_empty() { "root" } else { &job.user },
+        "User" => &job.user,
         "StartTime" => job.jid.start_time(),
     }
 }

@@ -1,5 +1,6 @@
 //! Functions that run on the master. They may block.
 
+mod batch;
 mod jobs;
 mod manage;
 mod misc;
@@ -16,7 +17,8 @@ use crate::settings::Settings;
 use crate::targeting::Survey;
 use crate::{Master, audit, bus};
 
-const FAMILIES: &[&[Runner]] = &[jobs::RUNNERS, manage::RUNNERS, misc::RUNNERS, transfer::RUNNERS, trees::RUNNERS];
+const FAMILIES: &[&[Runner]] =
+    &[batch::RUNNERS, jobs::RUNNERS, manage::RUNNERS, misc::RUNNERS, transfer::RUNNERS, trees::RUNNERS];
 
 /// What a runner is handed.
 pub struct Run<'a> {

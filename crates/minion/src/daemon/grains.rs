@@ -86,7 +86,12 @@ impl Agent {
 
     async fn gather(&self) -> Result<()> {
         let (jid, config) = (Jid::for_minion(), self.config());
-        let spec = call::own_job(jid, &config, Call { function: "grains.items".to_owned(), args: Args::default() });
+        let spec = call::own_job(
+            jid,
+            &config,
+            String::new(),
+            Call { function: "grains.items".to_owned(), args: Args::default() },
+        );
         let entry = self.enter(jid, &msgpack::encode(&spec)?, config, Errand::Grains)?;
         // It is no job: the entry only carries the brief.
         self.journal.remove(jid);

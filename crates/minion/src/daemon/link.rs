@@ -7,11 +7,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use brine_data::{Error, Result, bail};
-use brine_wire::message::{self, Question, ToMaster, ToMinion};
+use brine_wire::message::{self, MOST_OPEN_QUESTIONS, Question, ToMaster, ToMinion};
 use brine_wire::time::Moment;
 use brine_wire::{Channel, HEARTBEAT, Outbox};
 use bytes::Bytes;
-use tokio::sync::{oneshot, watch};
+use tokio::sync::{Semaphore, oneshot, watch};
 use tokio::time::{MissedTickBehavior, interval_at, sleep, timeout};
 
 use super::Agent;
@@ -33,6 +33,7 @@ pub struct Link {
     pub outbox: Arc<Outbox>,
     pub longest_body: usize,
     asked: Cell<u64>,
+    places: Semaphore,
     waiting: RefCell<HashMap<u64, oneshot::Sender<Result<Bytes>>>>,
 }
 
@@ -43,6 +44,7 @@ impl Link {
 
     /// `None` if the connection ends first.
     async fn ask(&self, question: Question, body: Bytes) -> Option<Result<Bytes>> {
+        let _place = self.places.acquire().await;
         let (id, (sender, answer)) = (self.asked.replace(self.asked.get() + 1), oneshot::channel());
         self.waiting.borrow_mut().insert(id, sender);
         self.outbox.send(message::pack(&ToMaster::Ask { id, question }, body)).await;
@@ -150,7 +152,13 @@ impl Agent {
         routes: &mut watch::Receiver<Route>,
     ) -> Result<()> {
         let outbox = channel.outbox().clone();
-        let link = Rc::new(Link { outbox, longest_body, asked: Cell::new(0), waiting: RefCell::default() });
+        let link = Rc::new(Link {
+            outbox,
+            longest_body,
+            asked: Cell::new(0),
+            places: Semaphore::new(MOST_OPEN_QUESTIONS),
+            waiting: RefCell::default(),
+        });
         let held = self.intake.borrow_mut().connected();
         link.outbox.push(ping());
         link.send(&ToMaster::Hello { held }, Bytes::new());

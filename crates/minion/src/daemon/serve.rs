@@ -81,7 +81,7 @@ impl Agent {
         self.check_grains_file();
         self.connected(request.patience).await?;
         let (jid, config) = (Jid::for_minion(), Config::clone(&self.config()).started_as("salt-call"));
-        let spec = msgpack::encode(&call::own_job(jid, &config, msgpack::decode(call)?))?;
+        let spec = msgpack::encode(&call::own_job(jid, &config, request.user, msgpack::decode(call)?))?;
         let errand = Errand::Job { progress: request.progress, log_level: Some(request.log_level) };
         self.start(jid, &spec, Arc::new(config), errand)?;
         self.callers.borrow_mut().insert(jid, caller.clone());

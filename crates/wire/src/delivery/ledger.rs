@@ -170,6 +170,20 @@ impl Ledger {
         }
     }
 
+    /// Lets no further target start the job. Returns those that may have started it already.
+    pub fn stop(&mut self, jid: Jid, reason: &str, now: Moment) -> Vec<MinionId> {
+        let Some(job) = self.jobs.get_mut(&jid) else { return Vec::new() };
+        job.window.iter_mut().for_each(|window| window.queue.clear());
+        let (mut unsent, mut sent) = (Vec::new(), Vec::new());
+        for (minion, slot) in &mut job.slots {
+            slot.deadline = slot.deadline.min(now);
+            let list = if matches!(slot.phase, Phase::Queued | Phase::Pending) { &mut unsent } else { &mut sent };
+            list.push(minion.clone());
+        }
+        unsent.iter().for_each(|minion| self.conclude(jid, minion, expired(reason), now));
+        sent
+    }
+
     /// Gives up on targets that may have started a job and have been away for longer than `patience`.
     pub fn write_off(&mut self, patience: Duration, now: Moment) {
         let gone = |contact: &Contact| contact.session.is_none() && now.since(contact.lost) > patience;
