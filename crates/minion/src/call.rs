@@ -39,20 +39,25 @@ pub fn call_offline(config: Config, call: Call, progress: Option<Progress>) -> R
     if line::is_masterless(&config) {
         bail!("--offline stands in for a master, and a local run has none");
     }
+    brine_engine::prepare_process(&config)?;
     let setting = line::setting(Arc::new(config), None, progress)?;
     let secret = Some(line::own_secret(&setting.config)?);
     run_here(&Setting { master: Some(Arc::new(Offline)), secret, ..setting }, call, None)
 }
 
-pub(crate) fn own_job(jid: Jid, config: &Config, call: Call) -> JobSpec {
+pub(crate) fn own_job(jid: Jid, config: &Config, user: String, call: Call) -> JobSpec {
     JobSpec {
         jid: jid.to_string(),
         calls: vec![call],
         target: config.id().into(),
         target_type: "glob".to_owned(),
-        user: accounts::current_user_name(),
+        user,
         revision: None,
     }
+}
+
+fn operator() -> String {
+    std::env::var("SUDO_USER").map_or_else(|_| accounts::current_user_name(), |name| format!("sudo_{name}"))
 }
 
 /// The body of `Called`: a MessagePack array of the two.
@@ -66,6 +71,7 @@ fn through_daemon(mut daemon: Connection, config: &Config, call: &Call, caller: 
     let request = CallRequest {
         config_dir: config.origin().dir.clone(),
         patience: config.get("auth_timeout")?,
+        user: operator(),
         progress: caller.progress.is_some(),
         log_level: caller.log.level.clone(),
     };
@@ -95,6 +101,7 @@ fn through_daemon(mut daemon: Connection, config: &Config, call: &Call, caller: 
 }
 
 fn in_this_process(config: Arc<Config>, call: Call, progress: Option<Progress>) -> Result<Return> {
+    brine_engine::prepare_process(&config)?;
     let master = if line::is_masterless(&config) { None } else { Some(Arc::new(Direct::connect(&config)?)) };
     let setting = line::setting(config, master.clone().map(|master| master as Arc<dyn Line>), progress)?;
     run_here(&setting, call, master.as_deref())
@@ -102,8 +109,7 @@ fn in_this_process(config: Arc<Config>, call: Call, progress: Option<Progress>) 
 
 fn run_here(setting: &Setting, call: Call, master: Option<&Direct>) -> Result<Return> {
     let (jid, config) = (Jid::for_minion(), &setting.config);
-    brine_engine::prepare_process(config)?;
-    let spec = own_job(jid, config, call);
+    let spec = own_job(jid, config, operator(), call);
     let packed_spec = msgpack::encode(&spec)?;
 
     // A user who may not write the state folder can still make a call.

@@ -3,15 +3,23 @@
 // Not every helper has a caller on every platform or in every selection of tests.
 #![allow(dead_code)]
 
+mod bus;
 mod fleet;
+mod gate;
 mod host;
+mod peer;
 mod process;
+mod web;
 
 use std::time::{Duration, Instant};
 
+pub use bus::Listener;
 pub use fleet::Fleet;
+pub use gate::Gate;
 pub use host::Host;
+pub use peer::Peer;
 pub use process::{Outcome, Running, brine};
+pub use web::Web;
 
 /// Long enough for a loaded machine. A test that passes never waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(60);
