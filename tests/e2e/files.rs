@@ -131,3 +131,18 @@ fn a_name_with_shell_characters_reaches_commands_as_a_name() {
     host.write("out/options", "--help");
     assert_eq!(host.returned(&["file.grep", "$ROOT/out/options", "pattern=--help"])["stdout"], "--help");
 }
+
+#[test]
+fn a_dry_run_counts_on_an_earlier_removal() {
+    let host = Host::new();
+    host.write("out/site/page", "same").write(
+        "states/site.sls",
+        "
+        $ROOT/out/site: file.absent
+        $ROOT/out/site/page: {file.managed: [contents: same, makedirs: True]}
+        ",
+    );
+    let results = host.returned(&["state.apply", "site", "test=True"]);
+    assert!(results.as_object().unwrap().values().all(|state| state["result"].is_null()), "{results}");
+    assert_eq!(host.read("out/site/page"), "same\n");
+}

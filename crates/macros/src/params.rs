@@ -123,7 +123,8 @@ pub fn doc_text(attributes: &[Attribute]) -> String {
 fn shown_default(default: Option<&Expr>, ty: &Type) -> String {
     match default {
         Some(Expr::Lit(ExprLit { lit: Lit::Bool(flag), .. })) => if flag.value { "True" } else { "False" }.to_owned(),
-        Some(literal @ (Expr::Lit(_) | Expr::Unary(_))) => literal.to_token_stream().to_string().replace("- ", "-"),
+        Some(literal @ Expr::Lit(_)) => literal.to_token_stream().to_string(),
+        Some(negative @ Expr::Unary(_)) => negative.to_token_stream().to_string().replace("- ", "-"),
         None if ty.to_token_stream().to_string() == "bool" => "False".to_owned(),
         _ => "None".to_owned(),
     }

@@ -80,6 +80,9 @@ impl Found {
 
 impl RegularFile {
     pub fn plan(self, job: &Reader, found: Found) -> Result<Plan> {
+        if self.path.ancestors().any(|above| job.host().expects(&Foreseen::Removal(above.to_owned()))) {
+            return self.plan_creation(job);
+        }
         match (found, &self.contents) {
             (Found::Nothing, _) => self.plan_creation(job),
             (Found::Link, None) => {

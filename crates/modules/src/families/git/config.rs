@@ -93,7 +93,7 @@ fn config_unset(
 }
 
 /// Sets the key `name` in the repository `repo`, or with `global` for a user.
-#[state(name = "config_set")]
+#[state(name = "config_set", alias = "config")]
 fn set_state(
     job: &Reader,
     name: String,

@@ -1,7 +1,7 @@
 //! `file.append` and `file.prepend`: text that a file must hold somewhere.
 
 use brine_data::Result;
-use brine_data::regex::{self, Flags, Regex};
+use brine_data::regex::{Flags, Regex};
 
 use super::replace::holds_lines;
 use super::{line_ending, terminated};
@@ -52,10 +52,17 @@ fn holds(text: &str, chunk: &str, likeness: Likeness) -> Result<bool> {
     match likeness {
         Likeness::Exact if text.contains(chunk) => Ok(true),
         Likeness::Exact => Regex::new(chunk, flags).map_or(Ok(false), |regex| regex.is_found(text)),
-        Likeness::IgnoringWhitespace => {
-            const GAP: &str = r"[ \t\r\n]*";
-            let words: Vec<String> = chunk.split_whitespace().map(regex::escape).collect();
-            Regex::new(&format!("^{GAP}{}{GAP}$", words.join(GAP)), flags)?.is_found(text)
-        }
+        Likeness::IgnoringWhitespace => Ok(holds_words(text, chunk)),
     }
+}
+
+/// Whether some run of whole lines is the chunk's words, with any whitespace or none between them.
+fn holds_words(text: &str, chunk: &str) -> bool {
+    const BLANKS: [char; 3] = [' ', '\t', '\r'];
+    let mut starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1));
+    starts.any(|start| {
+        let rest =
+            chunk.split_whitespace().try_fold(&text[start..], |rest, word| rest.trim_ascii_start().strip_prefix(word));
+        rest.map(|rest| rest.trim_start_matches(BLANKS)).is_some_and(|rest| rest.is_empty() || rest.starts_with('\n'))
+    })
 }
