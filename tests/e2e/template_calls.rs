@@ -99,9 +99,11 @@ fn filters_refuse_to_build_results_without_end() {
 }
 
 #[test]
-fn a_file_that_renders_itself_is_stopped() {
+fn a_file_that_renders_or_applies_itself_is_stopped() {
     let host = Host::new();
     host.write("states/again.sls", "{{ salt.slsutil.renderer('salt://again.sls') }}");
+    host.call(&["state.apply", "again"]).failure().mentioning("more than 32 deep");
+    host.write("states/again.sls", "again: {module.run: [state.apply: [mods: again]]}");
     host.call(&["state.apply", "again"]).failure().mentioning("more than 32 deep");
 }
 

@@ -64,12 +64,24 @@ fn call_each(job: &Writer, calls: Vec<Call>) -> Outcome {
                 outcome.changes.insert(key, returned);
                 continue;
             }
-            Ok(returned) => remarks.push(format!("{key} failed: {}", returned.get("comment").unwrap_or(&returned))),
+            Ok(returned) => remarks.push(format!("{key} failed: {}", complaint(&returned))),
             Err(error) => remarks.push(format!("{key} failed: {error}")),
         }
         outcome.verdict = Verdict::Failed;
     }
     Outcome { comment: remarks.join("\n"), ..outcome }
+}
+
+/// A nested state run is told by its failed states. Printed whole, its quotes would double at each level.
+fn complaint(returned: &Value) -> String {
+    if let Some(comment) = returned.get("comment") {
+        return comment.to_string();
+    }
+    let results = returned.as_map().into_iter().flat_map(|results| results.values());
+    let failed = results.filter(|result| result.get("result") == Some(&Value::Bool(false)));
+    let lines: Vec<String> =
+        failed.filter_map(|result| Some(format!("{}: {}", result.get("__id__")?, result.get("comment")?))).collect();
+    if lines.is_empty() { returned.to_string() } else { lines.join("\n") }
 }
 
 fn require(job: &Reader, function: &str) -> Result<()> {
