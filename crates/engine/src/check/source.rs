@@ -46,7 +46,7 @@ pub(super) fn may_declare(text: &str, missing: &Missing) -> bool {
         {
             id = key;
             continue;
-        } else if let Some(state) = line.strip_prefix("  ").filter(|state| state.starts_with(char::is_alphabetic)) {
+        } else if let Some(state) = state_under_id(line) {
             module = state.split(['.', ':']).next().unwrap_or(state);
             id
         } else {
@@ -60,6 +60,12 @@ pub(super) fn may_declare(text: &str, missing: &Missing) -> bool {
         }
     }
     false
+}
+
+/// Arguments are indented further, or begin with a dash.
+fn state_under_id(line: &str) -> Option<&str> {
+    let state = line.trim_start();
+    ((1..=4).contains(&(line.len() - state.len())) && state.starts_with(char::is_alphabetic)).then_some(state)
 }
 
 fn has_tag(line: &str) -> bool {
@@ -80,7 +86,7 @@ mod tests {
     #[test]
     fn templated_labels_stand_for_what_they_could_become() {
         let text = "{{ app }}-conf:\n  file.managed:\n    - name: {{ path }}\n\
-                    {% for user in users %}\n{{ user }}:\n  user.present\n{% endfor %}";
+                    {% for user in users %}\n{{ user }}:\n   user.present\n{% endfor %}";
         let declares = |module: &str, target: &str| {
             may_declare(text, &Missing { module: Some(module.to_owned()), target: target.to_owned() })
         };
