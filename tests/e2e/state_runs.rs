@@ -262,3 +262,17 @@ fn thousands_of_states_may_each_require_thousands() {
     assert!(order.starts_with("first5000:true first4999:true") && order.contains(" first0:true second0:true "));
     assert_eq!(order.split(' ').count(), 10_001);
 }
+
+#[test]
+fn a_dry_run_counts_on_the_folder_that_a_guard_runs_in() {
+    let host = Host::new();
+    host.write(
+        "states/site.sls",
+        "
+        $ROOT/out/app: file.directory
+        make: {cmd.run: [cwd: $ROOT/out/app, unless: test -e built]}
+        ",
+    );
+    let results = host.returned(&["state.apply", "site", "test=True"]);
+    assert!(results.as_object().unwrap().values().all(|state| state["result"].is_null()), "{results}");
+}

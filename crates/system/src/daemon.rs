@@ -6,7 +6,7 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::net::UnixListener;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, SystemTime};
 
@@ -99,12 +99,15 @@ pub fn trim_heap() {
     }
 }
 
-/// This very program, even if its file has since been replaced, in a process group of its own so that a signal
-/// for the daemon's group leaves jobs alone.
-pub fn worker_command(subcommand: &str, stdin: File) -> Command {
+/// This very program, even if its file has since been replaced.
+pub fn running_program() -> PathBuf {
     let running = Path::new("/proc/self/exe");
-    let program = if running.exists() { running.into() } else { std::env::current_exe().unwrap_or_default() };
-    let mut command = Command::new(program);
+    if running.exists() { running.into() } else { std::env::current_exe().unwrap_or_default() }
+}
+
+/// A worker has a process group of its own, so that a signal for the daemon's group leaves jobs alone.
+pub fn worker_command(subcommand: &str, stdin: File) -> Command {
+    let mut command = Command::new(running_program());
     command.arg0("brine").arg(subcommand).stdin(stdin).stdout(Stdio::null()).process_group(0);
     command
 }

@@ -27,7 +27,7 @@ fn rule_01_an_unaccepted_peer_can_only_enrol() {
     assert_eq!(admission, Admission::Pending);
     for mut peer in [pending, Peer::connect(&fleet, &KeyPair::generate().unwrap())] {
         peer.send(&question, request.clone());
-        peer.is_dropped();
+        peer.assert_dropped();
     }
 }
 
@@ -131,10 +131,10 @@ fn rule_09_a_deleted_key_is_disconnected_and_disturbs_no_other() {
     let (by_command, by_hand) = (Peer::minion(&fleet, "one"), Peer::minion(&fleet, "two"));
     let mut events = Listener::new(&fleet, &["salt/auth", "fence"]);
     fleet.master.run("key", &["-y", "-d", "one"]).success();
-    by_command.is_dropped();
+    by_command.assert_dropped();
     std::fs::remove_file(fleet.master.path("etc/brine/pki/master/brine/minions/two")).unwrap();
     assert_eq!(fleet.returned(&["*", "test.ping"]), json!({"web1": true}));
-    by_hand.is_dropped();
+    by_hand.assert_dropped();
     fleet.runner(&["event.send", "fence"]);
     assert_eq!(events.next().tag, "fence");
 }
@@ -156,7 +156,7 @@ fn rule_15_an_oversized_message_ends_only_its_connection() {
     assert_hung_up(&fleet, &header);
     let mut peer = Peer::minion(&fleet, "greedy");
     peer.send(&ToMaster::Finished { jid: Jid::for_master() }, vec![0; 2 << 20]);
-    peer.is_dropped();
+    peer.assert_dropped();
     fleet.wait_for(&["web1"]);
 }
 

@@ -29,7 +29,7 @@ fn rule_03_no_id_environment_or_path_leaves_its_folder() {
     fleet.master.write("states/open", "public").write("pillar/closed", "private");
     let mut stranger = Peer::connect(&fleet, &KeyPair::generate().unwrap());
     stranger.send(&map! { "protocol" => 1, "version" => "0", "id" => "../escaped", "token" => () }, Vec::new());
-    stranger.is_dropped();
+    stranger.assert_dropped();
     assert!(!fleet.master.path("etc/brine/pki/master/brine/escaped").exists());
 
     let mut peer = Peer::minion(&fleet, "web1");

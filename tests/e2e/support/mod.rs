@@ -1,8 +1,5 @@
 //! Temporary hosts and fleets to run the binary on.
 
-// Not every helper has a caller on every platform or in every selection of tests.
-#![allow(dead_code)]
-
 mod bus;
 mod fleet;
 mod gate;

@@ -81,7 +81,7 @@ impl Peer {
 
     /// Asserts that the other side ends the connection without another word.
     #[track_caller]
-    pub fn is_dropped(mut self) {
+    pub fn assert_dropped(mut self) {
         let error = self.receive::<brine_data::Value>().unwrap_err().to_string();
         assert!(!error.contains("no sign of life"), "{error}");
     }

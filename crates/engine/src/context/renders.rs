@@ -54,8 +54,7 @@ struct Record {
 
 /// Differs between any two builds of brine, also of the same version.
 static PROGRAM: LazyLock<String> = LazyLock::new(|| {
-    // After an upgrade, only the first still leads to the program that is running.
-    let file = std::fs::metadata("/proc/self/exe").or_else(|_| std::env::current_exe()?.metadata()).ok();
+    let file = brine_system::daemon::running_program().metadata().ok();
     format!("{} {:?}", env!("CARGO_PKG_VERSION"), file.map(|file| (file.len(), file.modified().ok())))
 });
 

@@ -65,6 +65,7 @@ impl<'a> Guards<'a> {
         match entry {
             Value::Map(call) => self.function_holds(call.clone()),
             Value::Str(_) => match self.succeeds(entry, self.command_options()?) {
+                Err(_) if self.step.dry_run && self.states.foresees_setting(&self.command_options()?) => Ok(lets_run),
                 // Its folder or its user may not exist yet. As in Salt, the state is then left alone.
                 Err(error) if error.kind() == ErrorKind::Failed => {
                     self.warnings.push(error.within(format_args!("the {key} command could not be run")));

@@ -43,6 +43,11 @@ pub trait States: Sync {
 
     fn path_exists(&self, path: &str) -> bool;
 
+    /// Whether an earlier state of a dry run would have made the user or the folder that a command is to run with.
+    fn foresees_setting(&self, _command_options: &Map) -> bool {
+        false
+    }
+
     fn pause(&self, duration: Duration);
 
     /// A state is over. `result` is about to be kept under `key`, and may still be amended.

@@ -62,7 +62,7 @@ impl<'a> Ledger<'a> {
             ("__id__", low.get("__id__").cloned().unwrap_or_default()),
         ]);
         if low.get("no_log").is_some_and(Value::is_truthy) {
-            for part in ["name", "comment", "changes"] {
+            for part in ["name", "comment", "changes", "warnings"] {
                 result.get_mut(part).into_iter().for_each(mask);
             }
             key = without_name(key, low, ticket.number);

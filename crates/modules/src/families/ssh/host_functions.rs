@@ -67,7 +67,7 @@ fn check_known_host(
 /// Stores a host's keys. The `status` of the answer is `exists` or `updated`.
 #[function]
 fn set_known_host(job: &Writer, user: Given<String>, hostname: String, #[arg(flatten)] wanted: Wanted) -> Result<Map> {
-    wanted.check()?;
+    wanted.check(job)?;
     let mut file = KeyFile::of_hosts(job, user.0.as_deref(), wanted.config.0.as_deref())?;
     let address = address(&hostname, wanted.port.0)?;
     let Some(keys) = wanted.keys(&file, &hostname)? else {

@@ -19,7 +19,7 @@ fn present(
     user: Given<String>,
     #[arg(flatten)] wanted: Wanted,
 ) -> Result<Plan> {
-    wanted.check()?;
+    wanted.check(job)?;
     let mut file = KeyFile::of_hosts(job, user.0.as_deref(), wanted.config.0.as_deref())?;
     let (address, path) = (address(&name, wanted.port.0)?, file.path.clone());
     let subject = format!("The keys of {address} in {}", path.display());

@@ -79,13 +79,18 @@ impl KeyFile {
 }
 
 impl Wanted {
-    pub fn check(&self) -> Result<()> {
-        match (&self.key.0, &self.fingerprint.0, &self.enc.0) {
-            (Some(_), Some(_), _) => bail!("give key or fingerprint, not both"),
-            (Some(_), _, None) => bail!("key needs enc, its type"),
-            (Some(key), ..) if !is_body(key.trim()) => bail!("key must be the base64 part of a public key alone"),
-            _ => Ok(()),
+    pub fn check(&self, job: &Reader) -> Result<()> {
+        let Some(key) = &self.key.0 else { return Ok(()) };
+        if self.enc.0.is_none() {
+            bail!("key needs enc, its type");
         }
+        if !key.trim().chars().all(|letter| letter.is_ascii_alphanumeric() || "+/=".contains(letter)) {
+            bail!("key must be the base64 part of a public key alone");
+        }
+        if self.fingerprint.0.is_some() {
+            job.warn(error!("fingerprint is not used, because key is given"));
+        }
+        Ok(())
     }
 
     /// The keys to store, or `None` if those in `file` will do. The host is asked unless the arguments settle it.
@@ -153,8 +158,10 @@ impl Wanted {
     }
 
     fn vouches_for(&self, key: &HostKey) -> bool {
-        self.key.0.as_ref().is_some_and(|body| body.trim() == key.body)
-            || self.fingerprint.0.as_ref().is_some_and(|print| self.fingerprint_hash_type.matches(&key.body, print))
+        match (&self.key.0, &self.fingerprint.0) {
+            (Some(body), _) => body.trim() == key.body,
+            (None, print) => print.as_ref().is_some_and(|print| self.fingerprint_hash_type.matches(&key.body, print)),
+        }
     }
 }
 

@@ -198,6 +198,13 @@ impl States for Dispatcher<'_> {
         Ok((status.load(Ordering::Relaxed) == 0).then_some(answer))
     }
 
+    fn foresees_setting(&self, command_options: &Map) -> bool {
+        let option = |key| command_options.get(key).map(Value::to_string);
+        let needed =
+            [option("runas").map(Foreseen::User), option("cwd").map(|folder| Foreseen::Directory(folder.into()))];
+        needed.iter().flatten().any(|effect| self.job.host().foresees(effect))
+    }
+
     fn path_exists(&self, path: &str) -> bool {
         Path::new(path).exists()
     }
