@@ -101,7 +101,7 @@ fn a_wrong_target_function_or_argument_is_named() {
         Data failed to compile:
     ----------
         there is no SLS 'nothing' in the environment 'base'
-      hint: neither nothing.sls nor nothing/init.sls exists
+          hint: neither nothing.sls nor nothing/init.sls exists
     -- stderr --
     error: web1 failed
     ");
