@@ -95,6 +95,8 @@ fn states_and_functions_send_events() {
         shop/unwatched: event.wait
         shop/watched:
           event.wait: [data: {n: 1}, with_grains: [id], watch: [changed]]
+        shop/sent: event.send
+        shop/fired: event.fire_master
         ",
     );
     fleet.returned(&["web1", "state.apply", "tell", "test=True"]);
@@ -104,6 +106,7 @@ fn states_and_functions_send_events() {
     let event = events.next();
     assert_eq!(event.tag, "shop/watched");
     assert_eq!(event.data.get("data").unwrap().to_string(), "{'grains': {'id': 'web1'}, 'n': 1}");
+    assert_eq!([events.next().tag, events.next().tag], ["shop/sent", "shop/fired"]);
     assert_eq!(Host::new().returned(&["event.send", "shop/alone"]), false);
 }
 
