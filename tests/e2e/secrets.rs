@@ -27,7 +27,7 @@ fn quoted_secrets_and_numbers_are_hidden_in_a_run_but_reach_the_files() {
         $ROOT/out/json: {file.serialize: [dataset_pillar: odd, serializer: json]}
         $ROOT/out/yaml: {file.serialize: [dataset_pillar: odd, serializer: yaml]}
         $ROOT/out/tojson: {file.managed: [contents: {{ pillar.odd | tojson | json }}]}
-        shell: {cmd.run: [name: {{ ('echo ' ~ pillar.odd.password | quote) | json }}]}
+        shell: {cmd.run: [name: {{ ('printf %s ' ~ pillar.odd.password | quote) | json }}]}
         number: {module.run: [test.echo: [{{ pillar.number.password }}]]}
     "#;
     host.write("states/t.sls", states).write("out/json", "old").write("out/yaml", "old").write("out/tojson", "old");

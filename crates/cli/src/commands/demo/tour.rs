@@ -43,7 +43,8 @@ pub async fn give(fleet: &mut Fleet) -> Result<()> {
 
     step("5. Undo an edit made by hand", "Someone has added a line to /etc/motd on web1.")?;
     let motd = fleet.path("web1").join("host/etc/motd");
-    let edited = std::fs::read_to_string(&motd).and_then(|text| std::fs::write(&motd, text + "Bob was here.\n"));
+    let edited =
+        std::fs::read_to_string(&motd).and_then(|text| std::fs::write(&motd, text + "An edit made by hand.\n"));
     edited.context(|| format!("cannot edit {}", motd.display()))?;
     show_job(fleet, &mut events, &["web1", "state.apply", "--state-verbose=False"]).await.map(drop)
 }
