@@ -1,6 +1,11 @@
-//! What `pillar_secrets` hides, and what it leaves alone.
+//! What is hidden of `pillar_secrets` and of what GPG decrypts, and what is left alone.
 
-use crate::support::Host;
+use std::fs::DirBuilder;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::PathBuf;
+use std::process::Command;
+
+use crate::support::{Fleet, Host, Outcome};
 
 const PILLAR: &str = r#"
     plain: {password: hush-plain}
@@ -58,4 +63,48 @@ fn what_the_trees_python_logs_is_hidden() {
     let log = host.call(&["-l", "info", "mine_own.tell"]).success().stderr;
     assert!(log.contains("logged *") && log.contains("printed *"), "{log}");
     assert_hidden(&log);
+}
+
+/// A key in the host's `etc/gpgkeys`. Its agent is stopped when this is dropped.
+struct Keyring(PathBuf);
+
+impl Keyring {
+    fn new(host: &Host) -> Keyring {
+        let keyring = Keyring(host.path("etc/gpgkeys"));
+        DirBuilder::new().mode(0o700).create(&keyring.0).unwrap();
+        keyring.gpg(&["--passphrase", "", "--quick-generate-key", "pillar", "future-default"]);
+        keyring
+    }
+
+    fn gpg(&self, words: &[&str]) -> String {
+        Outcome::of(Command::new("gpg").arg("--homedir").arg(&self.0).arg("--batch").args(words)).success().stdout
+    }
+}
+
+impl Drop for Keyring {
+    fn drop(&mut self) {
+        let _ = Command::new("gpgconf").arg("--homedir").arg(&self.0).args(["--kill", "all"]).status();
+    }
+}
+
+#[test]
+fn what_the_master_decrypts_reaches_the_file_but_not_the_output_or_the_job_store() {
+    let fleet = Fleet::start(&["web1"]);
+    let (master, keyring) = (&fleet.master, Keyring::new(&fleet.master));
+    let plain = master.write("plain", "hush-gpg").path("plain");
+    let message =
+        keyring.gpg(&["--armor", "--recipient", "pillar", "--output", "-", "--encrypt", plain.to_str().unwrap()]);
+    master.write("pillar/top.sls", "base: {'*': [p]}");
+    master.write("pillar/p.sls", &format!("#!yaml|gpg\ntoken: {}", serde_json::json!(message)));
+    master.write("states/t.sls", "$ROOT/out/token: {file.managed: [contents_pillar: token]}");
+
+    // The second run has the pillar from the caches.
+    for _ in 0..2 {
+        master.write("out/token", "old");
+        assert_hidden(&fleet.exec(&["web1", "state.apply", "t"]).success().stdout);
+        assert_eq!(master.read("out/token"), "hush-gpg\n");
+    }
+    let jobs = fleet.runner(&["jobs.list_jobs", "search_function=state.apply"]);
+    let jid = jobs.as_object().unwrap().keys().next().unwrap();
+    assert_hidden(&fleet.runner(&["jobs.lookup_jid", jid]).to_string());
 }
