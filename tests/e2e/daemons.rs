@@ -111,6 +111,27 @@ fn states_and_functions_send_events() {
 }
 
 #[test]
+fn fire_event_announces_a_states_result() {
+    let fleet = Fleet::start(&["web1"]);
+    let mut events = Listener::new(&fleet, &["salt/state_result/*"]);
+    fleet.master.write("states/t.sls", "quiet: test.nop\nloud: {test.succeed_with_changes: [fire_event: shop/done]}");
+    fleet.returned(&["web1", "state.apply", "t"]);
+    let event = events.next();
+    assert!(event.tag.ends_with("/web1/shop/done"), "{}", event.tag);
+    assert_eq!(brine_data::path::get_in(&event.data, "data:ret:__id__", ":"), Some(&"loud".into()));
+}
+
+#[test]
+fn a_check_can_use_the_grains_that_a_minion_sent() {
+    let mut fleet = Fleet::with_master("auto_accept: True");
+    fleet.add_minion("web1", "grains: {kind: nonsense}");
+    fleet.wait_for(&["web1"]);
+    fleet.returned(&["-G", "kind:nonsense", "test.ping"]);
+    fleet.master.write("states/t.sls", "a: test.{{ grains['kind'] }}");
+    fleet.master.run("check", &["$ROOT/states", "--minion", "web1"]).failure().mentioning("test.nonsense");
+}
+
+#[test]
 fn a_tree_can_add_runners() {
     let fleet = Fleet::start(&[]);
     fleet.master.write("states/_runners/sums.py", "def add(a, b):\n    return a + b");
