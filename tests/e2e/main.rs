@@ -2,7 +2,10 @@
 
 mod support;
 
+mod api;
 mod archives;
+mod arguments;
+mod beacons;
 mod cache;
 mod cache_property;
 mod check;
@@ -11,6 +14,7 @@ mod daemons;
 mod delivery;
 mod demo;
 mod downloads;
+mod event_log;
 mod exec;
 mod extensions;
 mod files;
@@ -20,8 +24,14 @@ mod host_data;
 mod host_facts;
 mod host_settings;
 mod key;
+mod mine;
 mod names;
+mod orchestrate;
+mod peers;
+mod reactors;
+mod registered;
 mod run;
+mod schedule;
 mod secrets;
 mod security;
 mod sources;

@@ -12,7 +12,7 @@ mod trees;
 mod uplink;
 
 pub use brine_cache::Revision;
-pub use brine_modules::{Fleet, RunningJob};
+pub use brine_modules::{Fleet, RunningJob, fleet};
 pub use execute::{execute, prepare_process};
 pub use job::{Call, JobSpec, Return, Setting};
 pub use server::{Served, TreeServer};

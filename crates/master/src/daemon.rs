@@ -20,8 +20,9 @@ use crate::keys::Keys;
 use crate::roster::Roster;
 use crate::salt_sockets::SaltSockets;
 use crate::settings::Settings;
+use crate::surroundings::OnMaster;
 use crate::targeting::Survey;
-use crate::{local, network};
+use crate::{local, metrics, network, reactor, schedule};
 
 /// Sealed pillar is rendered on these threads, and templates recurse. Only the pages that are touched cost memory.
 pub const STACK_BYTES: usize = 64 << 20;
@@ -33,6 +34,7 @@ pub struct Master {
     pub store: Arc<dyn Store>,
     pub roster: Roster,
     pub dispatcher: Dispatcher,
+    pub surroundings: Arc<OnMaster>,
 }
 
 impl Master {
@@ -69,7 +71,8 @@ pub fn run(config: Config) -> Result<()> {
 async fn serve(config: Config) -> Result<()> {
     let mut signals = Signals::watch()?;
     let bus = Arc::new(Bus::default());
-    let settings = Arc::new(Settings::new(config, &bus)?);
+    let surroundings = Arc::new(OnMaster::default());
+    let settings = Arc::new(Settings::new(config, &surroundings)?);
     let config = settings.config.clone();
     let (port, keys) = (network::bind(&config).await?, Keys::new(&config));
     let acceptor = Acceptor::new(&keys.own_pair()?)?;
@@ -80,7 +83,11 @@ async fn serve(config: Config) -> Result<()> {
     commands.share(settings.rules.admits_others())?;
     let salt_sockets = SaltSockets::bind(config.sock_dir())?;
 
-    let master = Arc::new(Master { settings: RwLock::new(settings), bus, store, roster, dispatcher });
+    let master = Arc::new(Master { settings: RwLock::new(settings), bus, store, roster, dispatcher, surroundings });
+    master.surroundings.attach(&master);
+    reactor::start(&master)?;
+    schedule::start(&master)?;
+    metrics::start(&master)?;
     tokio::spawn(salt_sockets.serve(master.clone()));
     tokio::spawn(local::serve(master.clone(), commands.clone()));
     tokio::spawn(network::serve(master.clone(), port, acceptor));
@@ -97,7 +104,7 @@ async fn serve(config: Config) -> Result<()> {
 }
 
 fn reload(master: &Master, commands: &PrivateListener) {
-    let read = master.settings().read_again(&master.bus);
+    let read = master.settings().read_again(&master.surroundings);
     match read.and_then(|settings| commands.share(settings.rules.admits_others()).map(|()| settings)) {
         Ok(settings) => {
             *master.settings.write() = Arc::new(settings);

@@ -4,6 +4,7 @@
 //! reads trees, keys or the store runs on blocking threads.
 
 mod access;
+pub mod api;
 mod audit;
 mod bus;
 mod daemon;
@@ -11,13 +12,20 @@ mod dispatch;
 mod grains;
 pub mod keys;
 mod local;
+mod metrics;
 mod network;
+mod orchestrate;
+mod peers;
 mod publish;
+mod reactor;
 mod roster;
 mod runners;
 mod salt_sockets;
+mod schedule;
 mod settings;
+mod surroundings;
 mod targeting;
+mod wheel;
 
 use daemon::Master;
 pub use daemon::run;

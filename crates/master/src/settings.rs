@@ -4,14 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use brine_config::Config;
-use brine_data::{Map, Result, Value, bail, map};
-use brine_engine::{Fleet, TreeServer};
+use brine_data::{Result, bail};
+use brine_engine::TreeServer;
 use brine_store::Retention;
 
 use crate::access::Rules;
 use crate::audit::Audit;
-use crate::bus::{self, Bus};
 use crate::keys::Policy;
+use crate::surroundings::OnMaster;
 
 /// A running daemon cannot take a change of these.
 const FIXED: [&str; 5] = ["interface", "ret_port", "pki_dir", "state_dir", "sock_dir"];
@@ -28,7 +28,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn new(config: Config, bus: &Arc<Bus>) -> Result<Settings> {
+    pub fn new(config: Config, surroundings: &Arc<OnMaster>) -> Result<Settings> {
         const SMALLEST_LIMIT: usize = 64 << 10;
         const LARGEST_LIMIT: usize = 2 << 30;
         let config = Arc::new(config);
@@ -39,7 +39,7 @@ impl Settings {
         let in_hours = config.get::<Option<Duration>>("keep_jobs")?.map(|hours| hours.saturating_mul(3600));
         let age = in_hours.or(config.get("keep_jobs_seconds")?).filter(|age| !age.is_zero());
         Ok(Settings {
-            trees: TreeServer::new(config.clone(), Arc::new(OnMaster(bus.clone())))?,
+            trees: TreeServer::new(config.clone(), surroundings.clone())?,
             rules: Rules::new(&config)?,
             audit: Audit::new(&config),
             policy: Policy { auto_accept: config.get("auto_accept")?, most_pending: config.get("max_pending_keys")? },
@@ -50,33 +50,13 @@ impl Settings {
         })
     }
 
-    pub fn read_again(&self, bus: &Arc<Bus>) -> Result<Settings> {
+    pub fn read_again(&self, surroundings: &Arc<OnMaster>) -> Result<Settings> {
         let config = Config::load(self.config.origin().clone())?;
         config.check_restrictions()?;
         if let Some(key) = FIXED.into_iter().find(|key| config.values().get(*key) != self.config.values().get(*key)) {
             bail!("a change of '{key}' needs a restart");
         }
         config.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
-        Settings::new(config, bus)
-    }
-}
-
-/// The surroundings of code that runs on the master: runners and sealed pillar.
-struct OnMaster(Arc<Bus>);
-
-impl Fleet for OnMaster {
-    fn send_event(&self, tag: &str, data: Value) -> Result<bool> {
-        bus::check_tag(tag)?;
-        match data {
-            Value::Map(data) => self.0.fire(tag, data),
-            other => self.0.fire(tag, map! { "data" => other }),
-        }
-        Ok(true)
-    }
-
-    fn state_finished(&self, _: &str, _: &Map) {}
-
-    fn grains_changed(&self, _: &Map) -> Result<()> {
-        Ok(())
+        Settings::new(config, surroundings)
     }
 }

@@ -3,12 +3,14 @@
 //! The daemon only holds the connection and passes bytes along. Each job runs in a worker process, which is handed
 //! its journal entry and reaches the master through the daemon's local socket.
 
+mod automation;
 mod call;
 mod daemon;
 mod direct;
 mod journal;
 mod line;
 mod local;
+mod peers;
 mod route;
 mod worker;
 

@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use brine_config::Config;
 use brine_data::{Map, Result, Value, map, msgpack};
+use brine_engine::fleet::automation::Automation;
+use brine_engine::fleet::peers::Peers;
 use brine_engine::{Call, Fleet, JobSpec, RunningJob, Setting, TreeReply, TreeRequest, Uplink};
 use brine_system::daemon;
 use brine_wire::message::Question;
@@ -42,9 +44,9 @@ impl Uplink for Trees {
     }
 }
 
-struct Surroundings {
-    config: Arc<Config>,
-    line: Option<Arc<dyn Line>>,
+pub struct Surroundings {
+    pub config: Arc<Config>,
+    pub line: Option<Arc<dyn Line>>,
     progress: Option<Progress>,
 }
 
@@ -85,6 +87,14 @@ impl Fleet for Surroundings {
             entry.append(Part::Killed, &[]).unwrap_or_else(|error| tracing::warn!("{error}"));
         }
         daemon::signal_tree(job.pid, signal)
+    }
+
+    fn peers(&self) -> Option<&dyn Peers> {
+        self.line.is_some().then_some(self)
+    }
+
+    fn automation(&self) -> Option<&dyn Automation> {
+        Some(self)
     }
 }
 

@@ -4,7 +4,7 @@ mod access;
 mod declared;
 pub mod extensions;
 mod families;
-mod fleet;
+pub mod fleet;
 pub mod grains;
 mod inspection;
 mod job;

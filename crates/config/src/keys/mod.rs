@@ -1,5 +1,7 @@
 //! Every key that brine honours, a table for each area. Defaults, checks and the manual all derive from them.
 
+mod api;
+mod events;
 mod files;
 mod general;
 mod git;
@@ -9,8 +11,10 @@ mod manual;
 mod modules;
 mod network;
 mod output;
+mod peers;
 mod pillar;
 mod render;
+mod schedule;
 mod state;
 
 use brine_data::{Result, Value};
@@ -29,6 +33,10 @@ pub const AREAS: &[(&str, &[Key])] = &[
     ("States", state::KEYS),
     ("Output and logging", output::KEYS),
     ("Modules and grains", modules::KEYS),
+    ("Events and reactors", events::KEYS),
+    ("The mine and peers", peers::KEYS),
+    ("Schedules and beacons", schedule::KEYS),
+    ("The HTTP API", api::KEYS),
 ];
 
 pub const LOG_LEVELS: &[&str] =

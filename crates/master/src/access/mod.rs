@@ -28,6 +28,11 @@ pub struct Runner {
     pub by_owner: bool,
 }
 
+/// A wheel function to call.
+pub struct Wheel {
+    pub call: Call,
+}
+
 impl<T> Grant<T> {
     pub fn user(&self) -> &str {
         &self.user
@@ -79,6 +84,12 @@ impl<'a> Gate<'a> {
         Ok(Gate { settings, name, groups, is_owner })
     }
 
+    /// For what the master's owner has set up and the master then does by itself, such as a reaction. `user` is the
+    /// name on the record.
+    pub fn internal(settings: &'a Settings, user: &str) -> Gate<'a> {
+        Gate { settings, name: user.to_owned(), groups: Vec::new(), is_owner: true }
+    }
+
     /// Every call must be allowed on every minion that the target turns out to mean.
     pub fn job(&self, survey: &Survey, target: &Target, calls: &[Call]) -> Result<Grant<Matched>> {
         let details = || map! { "tgt" => &target.tgt, "calls" => audit::calls(calls) };
@@ -119,6 +130,11 @@ impl<'a> Gate<'a> {
             map! { "calls" => audit::calls(std::slice::from_ref(&call)) },
         );
         self.decide(allowed, &what, details, Runner { call, by_owner: self.is_owner })
+    }
+
+    pub fn wheel(&self, call: Call) -> Result<Grant<Wheel>> {
+        let details = map! { "calls" => audit::calls(std::slice::from_ref(&call)) };
+        self.decide(self.is_owner, &format!("use the wheel function {}", call.function), details, Wheel { call })
     }
 
     /// The bus carries every minion's returns.

@@ -1,9 +1,13 @@
 //! Functions that run on the master. They may block.
 
+mod auth;
 mod batch;
 mod jobs;
 mod manage;
+mod mine;
 mod misc;
+mod orchestrate;
+mod reactor;
 mod transfer;
 mod trees;
 
@@ -17,8 +21,18 @@ use crate::settings::Settings;
 use crate::targeting::Survey;
 use crate::{Master, audit, bus};
 
-const FAMILIES: &[&[Runner]] =
-    &[batch::RUNNERS, jobs::RUNNERS, manage::RUNNERS, misc::RUNNERS, transfer::RUNNERS, trees::RUNNERS];
+const FAMILIES: &[&[Runner]] = &[
+    batch::RUNNERS,
+    auth::RUNNERS,
+    reactor::RUNNERS,
+    orchestrate::RUNNERS,
+    mine::RUNNERS,
+    jobs::RUNNERS,
+    manage::RUNNERS,
+    misc::RUNNERS,
+    transfer::RUNNERS,
+    trees::RUNNERS,
+];
 
 /// What a runner is handed.
 pub struct Run<'a> {

@@ -6,7 +6,9 @@
 pub(crate) mod acl;
 pub(crate) mod alias;
 pub(crate) mod alternatives;
+pub(crate) mod ansible;
 pub(crate) mod archive;
+pub(crate) mod beacons;
 pub(crate) mod cache;
 pub(crate) mod cmd;
 pub(crate) mod config;
@@ -46,8 +48,11 @@ pub(crate) mod pkg;
 pub(crate) mod pkgrepo;
 pub(crate) mod postgres;
 pub(crate) mod ps;
+pub(crate) mod publish;
 pub(crate) mod random;
+pub(crate) mod salt;
 pub(crate) mod saltutil;
+pub(crate) mod schedule;
 pub(crate) mod sdb;
 pub(crate) mod service;
 pub(crate) mod slsutil;
@@ -70,7 +75,9 @@ pub(crate) const FAMILIES: &[&[Module]] = &[
     acl::MODULES,
     alias::MODULES,
     alternatives::MODULES,
+    ansible::MODULES,
     archive::MODULES,
+    beacons::MODULES,
     cache::MODULES,
     cmd::MODULES,
     config::MODULES,
@@ -110,8 +117,11 @@ pub(crate) const FAMILIES: &[&[Module]] = &[
     pkgrepo::MODULES,
     postgres::MODULES,
     ps::MODULES,
+    publish::MODULES,
     random::MODULES,
+    salt::MODULES,
     saltutil::MODULES,
+    schedule::MODULES,
     sdb::MODULES,
     service::MODULES,
     slsutil::MODULES,

@@ -1,6 +1,14 @@
 //! What a job may ask of the daemon that started it. The minion implements it.
 
+pub mod automation;
+pub mod conductor;
+pub mod peers;
+
 use brine_data::{Map, Result, Value};
+
+use self::automation::Automation;
+use self::conductor::Conductor;
+use self::peers::Peers;
 
 pub trait Fleet: Send + Sync {
     /// Puts an event on the master's bus. False in a run that has no master.
@@ -20,6 +28,21 @@ pub trait Fleet: Send + Sync {
     /// Signals one of those jobs and all that it has started. False if it has ended.
     fn signal_job(&self, _job: &RunningJob, _signal: i32) -> Result<bool> {
         Ok(false)
+    }
+
+    /// `None` in a run that has no master.
+    fn peers(&self) -> Option<&dyn Peers> {
+        None
+    }
+
+    /// `None` anywhere but on a minion.
+    fn automation(&self) -> Option<&dyn Automation> {
+        None
+    }
+
+    /// `None` anywhere but on the master.
+    fn conductor(&self) -> Option<&dyn Conductor> {
+        None
     }
 }
 

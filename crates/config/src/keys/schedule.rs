@@ -1,0 +1,3 @@
+use super::Key;
+
+pub(super) const KEYS: &[Key] = &[];

@@ -1,0 +1,5 @@
+use brine_engine::fleet::peers::Peers;
+
+use crate::surroundings::OnMaster;
+
+impl Peers for OnMaster {}

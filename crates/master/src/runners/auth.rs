@@ -1,0 +1,3 @@
+use super::Runner;
+
+pub(super) const RUNNERS: &[Runner] = &[];

@@ -1,0 +1,50 @@
+//! The surroundings of code that runs on the master: runners, reactions and sealed pillar.
+
+use std::sync::{Arc, OnceLock, Weak};
+
+use brine_data::{Map, Result, Value, error, map};
+use brine_engine::Fleet;
+use brine_engine::fleet::conductor::Conductor;
+use brine_engine::fleet::peers::Peers;
+
+use crate::{Master, bus};
+
+/// It is made before the master, whose settings hold it.
+#[derive(Default)]
+pub struct OnMaster(OnceLock<Weak<Master>>);
+
+impl OnMaster {
+    pub fn attach(&self, master: &Arc<Master>) {
+        self.0.get_or_init(|| Arc::downgrade(master));
+    }
+
+    pub fn master(&self) -> Result<Arc<Master>> {
+        self.0.get().and_then(Weak::upgrade).ok_or_else(|| error!("the master is not running"))
+    }
+}
+
+impl Fleet for OnMaster {
+    fn send_event(&self, tag: &str, data: Value) -> Result<bool> {
+        bus::check_tag(tag)?;
+        let data = match data {
+            Value::Map(data) => data,
+            other => map! { "data" => other },
+        };
+        self.master()?.bus.fire(tag, data);
+        Ok(true)
+    }
+
+    fn state_finished(&self, _: &str, _: &Map) {}
+
+    fn grains_changed(&self, _: &Map) -> Result<()> {
+        Ok(())
+    }
+
+    fn peers(&self) -> Option<&dyn Peers> {
+        Some(self)
+    }
+
+    fn conductor(&self) -> Option<&dyn Conductor> {
+        Some(self)
+    }
+}

@@ -1,0 +1,3 @@
+use crate::Module;
+
+pub(crate) const MODULES: &[Module] = &[];

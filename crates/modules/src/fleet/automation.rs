@@ -1,0 +1,3 @@
+//! The minion daemon's schedule, beacons and bus.
+
+pub trait Automation: Send + Sync {}

@@ -1,0 +1,3 @@
+//! What an orchestration asks of the master that runs it.
+
+pub trait Conductor: Send + Sync {}
