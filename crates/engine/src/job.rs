@@ -25,6 +25,15 @@ pub struct JobSpec {
     pub user: String,
     /// The master's trees when the job was published. Without one, the job asks for the present revision.
     pub revision: Option<Revision>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub schedule: Option<Scheduled>,
+}
+
+/// The entry of a minion's schedule that started a job.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Scheduled {
+    pub name: String,
+    pub metadata: Option<Value>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

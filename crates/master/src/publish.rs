@@ -45,6 +45,7 @@ pub fn publish(
         missing,
         published: calendar_micros(),
         revision: Some(survey.revision),
+        schedule: None,
     };
     let spec = dispatch::pack_spec(&stored)?;
     if spec.len() > settings.max_return_size {

@@ -53,6 +53,7 @@ pub(crate) fn own_job(jid: Jid, config: &Config, user: String, call: Call) -> Jo
         target_type: "glob".to_owned(),
         user,
         revision: None,
+        schedule: None,
     }
 }
 

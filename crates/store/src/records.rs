@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use brine_engine::{Call, Revision};
+use brine_engine::{Call, Revision, Scheduled};
 use brine_wire::delivery::Terms;
 use brine_wire::local::Target;
 use brine_wire::{Jid, MinionId};
@@ -45,6 +45,8 @@ pub struct StoredJob {
     pub published: i64,
     pub terms: Terms,
     pub revision: Option<Revision>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub schedule: Option<Scheduled>,
 }
 
 /// Targets whose turn in a batch has come.

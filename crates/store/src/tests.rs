@@ -29,6 +29,7 @@ fn job(number: i64) -> Record {
         published: 0,
         terms: Terms { ttl: Duration::ZERO, timeout: Duration::ZERO, batch: None },
         revision: None,
+        schedule: None,
     }))
 }
 

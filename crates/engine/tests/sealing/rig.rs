@@ -91,6 +91,7 @@ impl Minion {
             target_type: "glob".to_owned(),
             user: "test".to_owned(),
             revision: None,
+            schedule: None,
         };
         execute(&job, &self.0)
     }

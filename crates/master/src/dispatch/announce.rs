@@ -1,7 +1,7 @@
 //! The events of a job, with Salt's tags and fields.
 
 use brine_data::{Map, Value, map};
-use brine_engine::Call;
+use brine_engine::{Call, Scheduled};
 use brine_store::StoredJob;
 use brine_wire::MinionId;
 use brine_wire::delivery::Tally;
@@ -18,6 +18,8 @@ pub struct Herald {
     tgt_type: String,
     /// `None` for a job that a minion started itself.
     user: Option<String>,
+    /// `schedule` and `metadata`, for a job of a minion's schedule.
+    schedule: Map,
 }
 
 impl Herald {
@@ -29,7 +31,12 @@ impl Herald {
         };
         let user = Some(job.user.clone()).filter(|_| !job.jid.is_from_minion());
         let (tgt, tgt_type) = (job.target.tgt.clone(), job.target.tgt_type.clone());
-        Herald { jid: job.jid.to_string(), fun, arg, tgt, tgt_type, user }
+        let mut schedule = Map::new();
+        if let Some(Scheduled { name, metadata }) = job.schedule.clone() {
+            schedule.insert("schedule", bus::trimmed(name.into(), max_event_size));
+            schedule.extend(metadata.map(|metadata| ("metadata", bus::trimmed(metadata, max_event_size))));
+        }
+        Herald { jid: job.jid.to_string(), fun, arg, tgt, tgt_type, user, schedule }
     }
 
     pub fn published(&self, bus: &Bus, job: &StoredJob) {
@@ -60,6 +67,7 @@ impl Herald {
             Some(user) => map! { "user" => user },
             None => map! { "arg" => &self.arg, "tgt" => &self.tgt, "tgt_type" => &self.tgt_type },
         });
+        data.extend(self.schedule.clone());
         let step = if name == "expired" { name } else { "ret" };
         bus.fire(&format!("salt/job/{}/{step}/{minion}", self.jid), data);
     }

@@ -6,7 +6,7 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use brine_data::Result;
-use brine_engine::Call;
+use brine_engine::JobSpec;
 use brine_store::{Record, Release, Store, StoredJob};
 use brine_wire::delivery::{Effect, Ledger, Receipt, Tally, Terms};
 use brine_wire::local::Target;
@@ -163,8 +163,8 @@ impl Desk {
                     self.scribe.when_durable(Then::Acknowledge { jid, outbox });
                 }
             }
-            Order::Called { minion, jid, user, calls, ending, outbox } => {
-                self.called(&minion, jid, user, calls, ending);
+            Order::Called { minion, jid, spec, ending, outbox } => {
+                self.called(&minion, jid, *spec, ending);
                 self.scribe.when_durable(Then::Acknowledge { jid, outbox });
             }
             Order::Acknowledge { jid, outbox } => acknowledge(jid, &outbox),
@@ -274,7 +274,8 @@ impl Desk {
     }
 
     /// Two minions may pick the same id, and neither may overwrite the other's record: the later one moves on.
-    fn called(&mut self, minion: &MinionId, mut jid: Jid, user: String, calls: Vec<Call>, ending: Ending) {
+    fn called(&mut self, minion: &MinionId, mut jid: Jid, spec: JobSpec, ending: Ending) {
+        let JobSpec { user, calls, schedule, .. } = spec;
         self.commit();
         while let Ok(Some(earlier)) = self.store.job(jid) {
             let next = Jid::from_micros(jid.micros() + 2);
@@ -293,6 +294,7 @@ impl Desk {
             published: calendar_micros(),
             terms: Terms { ttl: Duration::ZERO, timeout: Duration::ZERO, batch: None },
             revision: None,
+            schedule,
         });
         self.scribe.record(Record::Job(job.clone()));
         self.scribe.record(Record::Ended { jid, minion: minion.clone(), outcome: ending.staged.clone() });

@@ -10,7 +10,7 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use brine_data::{Context, Result, msgpack};
-use brine_engine::{Call, Return};
+use brine_engine::{JobSpec, Return};
 use brine_store::{Staged, Store, StoredJob};
 use brine_wire::delivery::{Session, Tally};
 use brine_wire::local::Update;
@@ -73,8 +73,7 @@ pub enum Order {
     Called {
         minion: MinionId,
         jid: Jid,
-        user: String,
-        calls: Vec<Call>,
+        spec: Box<JobSpec>,
         ending: Ending,
         outbox: Arc<Outbox>,
     },
@@ -218,13 +217,14 @@ impl Dispatcher {
 pub fn pack_spec(job: &StoredJob) -> Result<Bytes> {
     // Any one minion needs to know no more of a long list than that it is in it.
     let long_list = job.target.tgt_type == "list" && job.minions.len() > 100;
-    let spec = brine_engine::JobSpec {
+    let spec = JobSpec {
         jid: job.jid.to_string(),
         calls: job.calls.clone(),
         target: if long_list { TRIMMED.into() } else { job.target.tgt.clone() },
         target_type: job.target.tgt_type.clone(),
         user: job.user.clone(),
         revision: job.revision,
+        schedule: None,
     };
     msgpack::encode(&spec).map(Bytes::from)
 }

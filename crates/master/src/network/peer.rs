@@ -123,7 +123,7 @@ fn called(master: &Master, party: &Party, jid: Jid, body: Bytes) -> Order {
             let (minion, ending) = (party.session.minion.clone(), ending(master, outcome));
             // The user is only the minion's word, so it must not pass for one of the master's.
             let user = format!("{:.64}@{minion}", spec.user);
-            Order::Called { minion, jid, user, calls: spec.calls, ending, outbox }
+            Order::Called { minion, jid, spec: Box::new(JobSpec { user, ..spec }), ending, outbox }
         }
         refused => {
             let cause = refused.err().map_or("its id is one of the master's".to_owned(), |error| error.to_string());

@@ -185,14 +185,19 @@ fn outcomes(run: &Run, job: &StoredJob) -> Result<Vec<(MinionId, Option<Outcome>
 
 fn describe(job: &StoredJob) -> Map {
     let (function, arguments) = Call::describe(&job.calls);
-    map! {
+    let mut fields = map! {
         "Function" => function,
         "Arguments" => arguments,
         "Target" => &job.target.tgt,
         "Target-type" => &job.target.tgt_type,
         "User" => &job.user,
         "StartTime" => job.jid.start_time(),
+    };
+    if let Some(schedule) = &job.schedule {
+        fields.insert("Schedule", &schedule.name);
+        fields.extend(schedule.metadata.clone().map(|metadata| ("Metadata", metadata)));
     }
+    fields
 }
 
 fn in_full(run: &Run, job: &StoredJob) -> Result<Map> {
