@@ -23,7 +23,7 @@ use std::time::Duration;
 
 pub use brine_data::{Args, Error, ErrorKind, Map, Result, Value, map};
 pub use brine_wire::local::{Batch, Event, FunctionCall, Job, Published, Target, Update};
-use brine_wire::local::{Reply, Request, SOCKET};
+use brine_wire::local::{Listen, Reply, Request, SOCKET};
 pub use brine_wire::{Jid, MinionId, Outcome, Return};
 use exchange::{Exchange, unexpected};
 
@@ -73,8 +73,9 @@ impl Client {
 
     /// Every event from now on whose tag matches one of the globs.
     pub async fn listen(&self, tags: &[&str]) -> Result<Events> {
-        match self.ask(Request::Listen { tags: tags.iter().map(|tag| (*tag).to_owned()).collect() }).await? {
-            (Reply::Listening, exchange) => Ok(Events { exchange }),
+        let tags = tags.iter().map(|tag| (*tag).to_owned()).collect();
+        match self.ask(Request::Listen(Listen { tags, ..Listen::default() })).await? {
+            (Reply::Listening { .. }, exchange) => Ok(Events { exchange }),
             _ => Err(unexpected()),
         }
     }

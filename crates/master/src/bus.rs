@@ -58,7 +58,7 @@ impl Bus {
         let mut listeners = self.listeners.lock();
         listeners.retain(Listener::is_open);
         if let Listener::Local { replies, .. } = &listener {
-            replies.send(&Reply::Listening);
+            replies.send(&Reply::Listening { after: 0 });
         }
         listeners.push(listener);
     }

@@ -1,5 +1,7 @@
 //! What commands and listeners say to the master on its local ZeroMQ socket. `docs/events.md` gives the protocol.
 
+mod events;
+
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -7,6 +9,7 @@ use brine_data::{Args, Error, Map, Result, Value, error};
 use brine_engine::{Call, Return};
 use serde::{Deserialize, Serialize};
 
+pub use self::events::{Event, Gap, GapReason, Listen};
 use crate::{Jid, MinionId, Outcome};
 
 /// In the master's `sock_dir`.
@@ -34,9 +37,7 @@ pub enum Request {
         call: FunctionCall,
         sudo_user: Option<String>,
     },
-    Listen {
-        tags: Vec<String>,
-    },
+    Listen(Listen),
     Fire {
         tag: String,
         #[serde(default)]
@@ -57,8 +58,17 @@ pub enum Reply {
     Result {
         result: Return,
     },
-    Listening,
+    /// The events that follow come after this number.
+    Listening {
+        #[serde(default)]
+        after: u64,
+    },
     Event(Event),
+    Gap(Gap),
+    /// No event up to this number is still to come, so a listener may resume after it.
+    Position {
+        number: u64,
+    },
     /// The last reply to `publish` and `attach`, and the only one to `fire`.
     Done,
     Error {
@@ -213,18 +223,4 @@ pub enum Update {
         minion: MinionId,
         reason: String,
     },
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Event {
-    pub tag: String,
-    pub data: Map,
-}
-
-impl Event {
-    #[doc(hidden)]
-    pub fn new(tag: String, data: Map) -> Event {
-        Event { tag, data }
-    }
 }

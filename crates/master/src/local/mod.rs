@@ -1,6 +1,7 @@
 //! The local ZeroMQ socket, for commands and listeners. Other users may be able to reach it, so it has brine's own
 //! bounded framing.
 
+mod events;
 mod requests;
 
 use std::collections::HashMap;

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use brine_data::{Map, Result, bail, error, map, msgpack};
+use brine_data::{Result, error, map};
 use brine_engine::Call;
 use brine_wire::body;
 use brine_wire::local::{Published, Reply, Request, span};
 
 use super::Replies;
-use crate::access::{Events, Gate, Grant};
-use crate::bus::{self, Listener};
+use super::events::{self, Listening};
+use crate::access::Gate;
 use crate::dispatch::{Follow, News};
 use crate::targeting::Survey;
 use crate::{Master, publish, runners};
@@ -18,14 +18,14 @@ use crate::{Master, publish, runners};
 enum Sequel {
     Nothing,
     Follow(Follow),
-    Listen,
+    Listen(Listening),
 }
 
 pub async fn serve(master: &Arc<Master>, uid: u32, request: Vec<u8>, replies: &Replies) -> Result<()> {
     let early = replies.clone();
     match master.blocking(move |master| begin(master, uid, body::decode(&request)?, &early)).await? {
         Sequel::Nothing => {}
-        Sequel::Listen => replies.outbox.until_closed().await,
+        Sequel::Listen(listening) => listening.serve(master, replies).await?,
         Sequel::Follow(follow) => tokio::select! {
             () = pass_on(follow, replies) => replies.send(&Reply::Done),
             () = replies.outbox.until_closed() => {}
@@ -62,26 +62,11 @@ fn begin(master: &Master, uid: u32, request: Request, replies: &Replies) -> Resu
         Request::Run { call, sudo_user } => {
             Reply::Result { result: runners::run(master, &gate(sudo_user.as_deref())?.runner(call.into())?) }
         }
-        Request::Listen { tags } => return Ok(listen(master, &gate(None)?.events()?, tags, replies)),
-        Request::Fire { tag, data } => fire(master, &gate(None)?.events()?, &tag, data)?,
+        Request::Listen(asked) => return Ok(Sequel::Listen(Listening::new(&gate(None)?.events()?, asked))),
+        Request::Fire { tag, data } => events::fire(master, &gate(None)?.events()?, &tag, data)?,
     };
     replies.send(&last);
     Ok(Sequel::Nothing)
-}
-
-fn listen(master: &Master, _: &Grant<Events>, tags: Vec<String>, replies: &Replies) -> Sequel {
-    master.bus.add(Listener::Local { replies: replies.clone(), tags });
-    Sequel::Listen
-}
-
-fn fire(master: &Master, _: &Grant<Events>, tag: &str, data: Map) -> Result<Reply> {
-    bus::check_tag(tag)?;
-    let limit = master.settings().max_event_size;
-    if msgpack::encode(&data)?.len() > limit {
-        bail!("the event is over max_event_size, which is {limit} bytes");
-    }
-    master.bus.fire(tag, data);
-    Ok(Reply::Done)
 }
 
 async fn pass_on(mut follow: Follow, replies: &Replies) {
