@@ -9,7 +9,7 @@ use brine_data::args::OneOrMany;
 use brine_data::merge::{self, Lists};
 use brine_data::{Context, Error, FromValue, Location, Map, Result, Value, error, text, yaml};
 
-use crate::{Role, paths};
+use crate::{Entry, Role, Section, paths};
 
 /// What the files say, before defaults and checks.
 #[derive(Default)]
@@ -17,8 +17,10 @@ pub(crate) struct Written {
     pub values: Map,
     /// Where each key was last set.
     places: HashMap<Value, (Rc<Source>, usize)>,
-    /// Includes that name nothing.
-    pub missing: Vec<String>,
+    /// Includes that name nothing, and sections that hold no entries.
+    pub warnings: Vec<String>,
+    /// From every file, whatever replaces its section.
+    pub entries: Vec<Entry>,
 }
 
 struct Source {
@@ -70,7 +72,25 @@ impl Written {
         let source = Rc::new(Source { name, text });
         let lines = values.keys().zip(&outline.children);
         let places = lines.map(|(key, child)| (key.clone(), (source.clone(), child.line))).collect();
-        Ok(Written { values, places, missing: Vec::new() })
+        let mut written = Written { values, places, ..Written::default() };
+        Section::ALL.into_iter().for_each(|section| written.gather(section, &source.name, &outline));
+        Ok(written)
+    }
+
+    fn gather(&mut self, section: Section, file: &str, outline: &yaml::Outline) {
+        let key = section.key();
+        let outline = self.values.index_of(key).and_then(|index| outline.children.get(index));
+        let (Some(value), Some(outline)) = (self.values.get(key).filter(|value| value.is_truthy()), outline) else {
+            return;
+        };
+        let Some(entries) = value.as_map() else {
+            let (place, found) = (Location::line(file, outline.line), value.kind());
+            return self.warnings.push(format!("{place}: '{key}' must be a mapping by name, found {found}"));
+        };
+        self.entries.extend(entries.iter().enumerate().map(|(index, (name, value))| {
+            let place = Location::line(file, outline.children.get(index).unwrap_or(outline).line);
+            Entry { section, name: name.to_string(), value: value.clone(), place }
+        }));
     }
 
     fn patterns(&self, key: &str) -> Result<Vec<String>> {
@@ -86,14 +106,15 @@ impl Written {
         for pattern in patterns {
             let files = paths::expand_glob(&folder, pattern)?;
             if files.is_empty() && !brine_data::glob::is_pattern(pattern) {
-                all.missing
+                all.warnings
                     .push(format!("the included configuration file {} does not exist", folder.join(pattern).display()));
             }
             for file in files.into_iter().filter(|file| !file.is_dir()) {
                 let one = Written::with_includes(file, chain)?;
                 merge::update(&mut all.values, &one.values, Lists::Extend);
                 all.places.extend(one.places);
-                all.missing.extend(one.missing);
+                all.warnings.extend(one.warnings);
+                all.entries.extend(one.entries);
             }
         }
         Ok(all)
@@ -118,6 +139,7 @@ impl Written {
     fn replace_with(&mut self, later: Written) {
         self.values.extend(later.values);
         self.places.extend(later.places);
-        self.missing.extend(later.missing);
+        self.warnings.extend(later.warnings);
+        self.entries.extend(later.entries);
     }
 }

@@ -1,5 +1,6 @@
 //! Salt's master and minion configuration files.
 
+mod entries;
 mod files;
 mod id;
 pub mod keys;
@@ -11,6 +12,7 @@ use std::path::{Path, PathBuf};
 use brine_data::{Context, Error, FromValue, Map, Result, Value};
 use serde::{Deserialize, Serialize};
 
+pub use crate::entries::{Entry, Section};
 use crate::files::Written;
 pub use crate::paths::expand_glob;
 
@@ -72,6 +74,7 @@ pub struct Config {
     warnings: Vec<String>,
     /// The first restriction that is set and that brine cannot enforce.
     refusal: Option<Error>,
+    entries: Vec<Entry>,
 }
 
 impl Config {
@@ -99,7 +102,8 @@ impl Config {
         values.insert("__role", origin.role.name());
         values.insert("__cli", format!("salt-{}", origin.role.name()));
         let (warnings, refusal) = (unhonoured::warnings(&written), unhonoured::refusal(&written));
-        Ok(Config { origin, values, id_is_derived, warnings, refusal })
+        let entries = entries::settle(written.entries, &mut values);
+        Ok(Config { origin, values, id_is_derived, warnings, refusal, entries })
     }
 
     /// Sets `__cli`, by which templates tell `salt-call` from the daemon, without counting as an override.

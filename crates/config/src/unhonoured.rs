@@ -34,12 +34,12 @@ const RESTRICTIONS: &[&str] = &[
 const PERMISSIONS: &[&str] = &["autoload_dynamic_modules", "fileserver_followsymlinks"];
 
 pub(crate) fn warnings(written: &Written) -> Vec<String> {
-    let about_keys = unknown(written).filter_map(|(name, value)| {
-        let complaint = complaint(name, value)?;
+    let about_keys = unknown(written).filter_map(|(name, _)| {
+        let complaint = complaint(name)?;
         let place = written.place(&name.into()).map(|place| format!("{place}: ")).unwrap_or_default();
         Some(format!("{place}{complaint}"))
     });
-    written.missing.iter().cloned().chain(about_keys).collect()
+    written.warnings.iter().cloned().chain(about_keys).collect()
 }
 
 pub(crate) fn refusal(written: &Written) -> Option<Error> {
@@ -67,13 +67,9 @@ fn restricts(name: &str, value: &Value) -> bool {
     }
 }
 
-fn complaint(name: &str, value: &Value) -> Option<String> {
+fn complaint(name: &str) -> Option<String> {
     // A restriction is either refused or asks for nothing.
-    if name == "user"
-        || RESTRICTIONS.contains(&name)
-        || PERMISSIONS.contains(&name)
-        || is_salts_bookkeeping(name, value)
-    {
+    if name == "user" || RESTRICTIONS.contains(&name) || PERMISSIONS.contains(&name) {
         return None;
     }
     if SALT_KEYS.lines().any(|key| key.strip_suffix('*').map_or(key == name, |family| name.starts_with(family))) {
@@ -81,11 +77,6 @@ fn complaint(name: &str, value: &Value) -> Option<String> {
     }
     let known = keys::all().map(|key| key.name).chain(RESTRICTIONS.iter().copied());
     misspelt(name, known).map(|meant| format!("'{name}' is not a configuration key; did you mean '{meant}'?"))
-}
-
-/// Salt's minion writes its own timers to `minion.d/_schedule.conf`.
-fn is_salts_bookkeeping(name: &str, value: &Value) -> bool {
-    name == "schedule" && value.as_map().is_some_and(|jobs| jobs.keys().all(|job| job.to_string().starts_with("__")))
 }
 
 /// Stricter than other suggestions, because any key at all may be the user's own data.

@@ -1,6 +1,7 @@
 //! Messages, ZMTP framing, TLS and delivery. `docs/delivery.md` describes the protocol.
 
 pub mod body;
+pub mod bus_frames;
 mod channel;
 mod chunks;
 pub mod delivery;

@@ -2,6 +2,7 @@
 //! Unknown fields are skipped and unknown kinds become `Unknown`, so either side may be the newer.
 
 use brine_data::{Error, Result, bail, error};
+use brine_engine::PillarMark;
 use bytes::Bytes;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -105,6 +106,10 @@ pub enum Question {
     Event { tag: String },
     /// The body is all grains. `starting` asks for the minion's start event once they are stored.
     Grains { starting: bool },
+    /// As `Grains` when starting, but the start event is to carry the grains with these names.
+    Start { grains: Vec<String> },
+    /// The body is a mapping of the event's fields, which are not put under `data`.
+    FlatEvent { tag: String },
     #[serde(other)]
     Unknown,
 }
@@ -121,6 +126,10 @@ pub enum ToMinion {
     Welcome,
     /// The tree's own grain modules have changed.
     GatherGrains,
+    /// Follows a `Pong` if this connection has not been told of the mark yet.
+    PillarMark {
+        mark: PillarMark,
+    },
     /// The body is the `JobSpec`. The deadline for starting it is on the master's clock.
     Job {
         jid: Jid,

@@ -1,5 +1,6 @@
 //! The master's state and pillar trees, as minions are served from them.
 
+mod mark;
 mod runners;
 mod withheld;
 
@@ -14,6 +15,8 @@ use brine_modules::grains::Grains;
 use brine_modules::{Fleet, Job, JobInfo, Writer};
 use brine_pillar::{Definition, Placement};
 use brine_render::Table;
+use mark::Marking;
+pub use mark::PillarMark;
 use withheld::Withheld;
 
 use crate::context::{Context, Input, Resources, Trace};
@@ -37,6 +40,7 @@ pub struct TreeServer {
     cache: Arc<Cache>,
     mirrors: Arc<Mirrors>,
     withheld: Withheld,
+    marking: Marking,
 }
 
 pub struct Served {
@@ -55,6 +59,7 @@ impl TreeServer {
             pillar: Arc::new(WatchedTree::new(pillar_roots(&config)?, epoch, started)),
             placement: config.get("pillar_render")?,
             withheld: Withheld::new()?,
+            marking: Marking::default(),
             cache,
             mirrors,
             config,

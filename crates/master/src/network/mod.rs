@@ -1,5 +1,6 @@
 //! The one network port. Until its key is accepted, a connection can only enrol, and only briefly.
 
+mod flat_events;
 mod handshakes;
 mod peer;
 mod questions;

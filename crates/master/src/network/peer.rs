@@ -37,7 +37,7 @@ impl Port {
         let party = Arc::new(Party { session, outbox, at_work: Semaphore::new(MOST_AT_WORK) });
         let (questions, large_returns) =
             (Arc::new(Semaphore::new(MOST_OPEN_QUESTIONS)), Arc::new(Semaphore::new(MOST_AT_WORK)));
-        let (dispatcher, mut greeted) = (&self.master.dispatcher, false);
+        let (dispatcher, mut greeted, mut told_mark) = (&self.master.dispatcher, false, None);
         loop {
             let (message, body) = tokio::select! {
                 biased;
@@ -46,7 +46,13 @@ impl Port {
             };
             let (session, weight) = (party.session.clone(), body.len());
             match message {
-                ToMaster::Ping { sent } => party.send(&ToMinion::Pong { sent, now: Moment::now() }),
+                ToMaster::Ping { sent } => {
+                    party.send(&ToMinion::Pong { sent, now: Moment::now() });
+                    let mark = self.master.settings().trees.pillar_mark();
+                    if let Some(mark) = mark.filter(|mark| told_mark.replace(mark.digest) != Some(mark.digest)) {
+                        party.send(&ToMinion::PillarMark { mark });
+                    }
+                }
                 ToMaster::Hello { .. } if greeted => bail!("it said hello twice"),
                 ToMaster::Hello { held } => {
                     greeted = true;

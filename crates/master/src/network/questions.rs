@@ -7,8 +7,8 @@ use brine_wire::time::{calendar_micros, stamp};
 use brine_wire::{MinionId, Packet, body};
 use bytes::Bytes;
 
-use super::Port;
 use super::peer::Party;
+use super::{Port, flat_events};
 use crate::{Master, bus};
 
 const LONGEST_TREE_REQUEST: usize = 8 << 20;
@@ -29,6 +29,14 @@ impl Port {
             Question::Tree => tree(master, &minion, &body),
             Question::Event { tag } => event(master, &minion, &tag, &body).map(|()| Bytes::new()),
             Question::Grains { starting } => grains(master, &minion, starting, &body).map(|()| Bytes::new()),
+            Question::Start { grains: shown } => {
+                let stored = grains(master, &minion, false, &body);
+                flat_events::announce_start(master, &minion, &shown).and(stored).map(|()| Bytes::new())
+            }
+            Question::FlatEvent { tag } => {
+                let fields = body::decode(within("an event", &body, master.settings().max_event_size)?)?;
+                flat_events::fire(master, &minion, &tag, fields).map(|()| Bytes::new())
+            }
             Question::Unknown => bail!("the master is too old for this request"),
         });
         Some(match answered.await {

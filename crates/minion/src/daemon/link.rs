@@ -200,7 +200,7 @@ impl Agent {
                     let _ = asker.send(error.map_or(Ok(body), Err));
                 }
             }
-            ToMinion::Unknown => {}
+            ToMinion::PillarMark { .. } | ToMinion::Unknown => {}
         }
     }
 }
