@@ -85,7 +85,7 @@ impl KeyPair {
         }
         let pair = KeyPair::generate()?;
         pair.public.write(&folder.join(format!("{name}.pub")))?;
-        private::write(&path, armour("PRIVATE KEY", &pair.pkcs8).as_bytes(), Durability::Synced)?;
+        private::write(&path, pair.secret_pem().as_bytes(), Durability::Synced)?;
         Ok(pair)
     }
 
@@ -106,6 +106,11 @@ impl KeyPair {
     /// The private key in PKCS #8.
     pub fn secret(&self) -> &[u8] {
         &self.pkcs8
+    }
+
+    /// The private key as its file has it.
+    pub fn secret_pem(&self) -> String {
+        armour("PRIVATE KEY", &self.pkcs8)
     }
 }
 

@@ -286,14 +286,5 @@ fn matches(globs: &str, id: &str) -> bool {
 }
 
 fn states_named(word: &str) -> Result<&'static [KeyState], &'static str> {
-    let starts: [(&str, &[KeyState]); 6] = [
-        ("acc", &[KeyState::Accepted]),
-        ("pre", &[KeyState::Pending]),
-        ("un", &[KeyState::Pending]),
-        ("rej", &[KeyState::Rejected]),
-        ("den", &[KeyState::Denied]),
-        ("all", &KeyState::ALL),
-    ];
-    let named = starts.into_iter().find(|(start, _)| word.to_lowercase().starts_with(start));
-    named.map(|(_, states)| states).ok_or("expected accepted, unaccepted, pre, rejected, denied or all")
+    KeyState::named(word).ok_or("expected accepted, unaccepted, pre, rejected, denied or all")
 }

@@ -29,6 +29,19 @@ pub enum KeyState {
 impl KeyState {
     pub const ALL: [KeyState; 4] = [KeyState::Accepted, KeyState::Denied, KeyState::Pending, KeyState::Rejected];
 
+    /// The states that a word such as `accepted`, `pre` or `all` stands for.
+    pub fn named(word: &str) -> Option<&'static [KeyState]> {
+        let starts: [(&str, &[KeyState]); 6] = [
+            ("acc", &[KeyState::Accepted]),
+            ("pre", &[KeyState::Pending]),
+            ("un", &[KeyState::Pending]),
+            ("rej", &[KeyState::Rejected]),
+            ("den", &[KeyState::Denied]),
+            ("all", &KeyState::ALL),
+        ];
+        starts.into_iter().find(|(start, _)| word.to_lowercase().starts_with(start)).map(|(_, states)| states)
+    }
+
     /// The folder that holds such keys, which is also their heading in Salt's listings.
     pub fn folder(self) -> &'static str {
         match self {
@@ -44,11 +57,18 @@ pub struct Keys {
     folder: PathBuf,
     sock_dir: PathBuf,
     audit: Audit,
+    /// Whom changes are put down to, if not to whoever runs this process.
+    operator: Option<String>,
 }
 
 impl Keys {
     pub fn new(config: &Config) -> Keys {
-        Keys { folder: key_folder(config.pki_dir()), sock_dir: config.sock_dir().to_owned(), audit: Audit::new(config) }
+        let (folder, sock_dir) = (key_folder(config.pki_dir()), config.sock_dir().to_owned());
+        Keys { folder, sock_dir, audit: Audit::new(config), operator: None }
+    }
+
+    pub(crate) fn in_name_of(self, user: &str) -> Keys {
+        Keys { operator: Some(user.to_owned()), ..self }
     }
 
     /// In order of id.
@@ -83,6 +103,20 @@ impl Keys {
         self.remove(state, id)?;
         self.announce(map! { "result" => true, "act" => "delete", "id" => id });
         Ok(())
+    }
+
+    /// Accepts a key that no minion has shown yet. False if `id` has a key already and it is not to be replaced.
+    pub(crate) fn seed(&self, id: &MinionId, key: PublicKey, replace: bool) -> Result<bool> {
+        let _lock = self.lock()?;
+        let taken = [KeyState::Accepted, KeyState::Pending, KeyState::Rejected];
+        if !replace && taken.iter().any(|state| self.path(*state, id).exists()) {
+            return Ok(false);
+        }
+        key.write(&self.path(KeyState::Accepted, id))?;
+        self.remove(KeyState::Rejected, id)?;
+        self.remove(KeyState::Pending, id)?;
+        self.announce(map! { "result" => true, "act" => "accepted", "id" => id, "pub" => key.to_pem() });
+        Ok(true)
     }
 
     /// The master's public key. The pair is made if there is none yet.
@@ -142,7 +176,7 @@ impl Keys {
     /// A running daemon acts on this event. One that is down reads the files when it starts.
     fn announce(&self, data: Map) {
         self.audit.note(
-            &audit::operator(),
+            &self.operator.clone().unwrap_or_else(audit::operator),
             "key",
             data.iter().filter(|(key, _)| matches!(key.as_str(), Some("act" | "id"))).collect(),
         );
