@@ -81,6 +81,7 @@ impl Config {
         let file = origin.dir.join(origin.role.name());
         let written = Written::read(&file, origin.role)?;
         let mut values: Map = keys::all().map(|key| (key.name, key.default(origin.role, origin.flavor))).collect();
+        keys::ABSENT_UNLESS_SET.iter().for_each(|name| drop(values.remove(*name)));
         for (name, value) in &written.values {
             let value = checked(name, value).map_err(|error| written.locate(name, error))?;
             values.extend(value.map(|value| (name, value)));

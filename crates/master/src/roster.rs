@@ -28,6 +28,7 @@ pub struct Roster {
     pub keys: Keys,
     pub grains: GrainCache,
     dispatcher: Dispatcher,
+    store: Arc<dyn Store>,
     listing: Mutex<Listing>,
     grain_modules: Mutex<Option<Vec<(String, Digest)>>>,
     peers: Mutex<HashMap<MinionId, Vec<Peer>>>,
@@ -53,11 +54,13 @@ pub struct Peer {
 
 impl Roster {
     pub fn new(keys: Keys, store: Arc<dyn Store>, dispatcher: Dispatcher) -> Result<Roster> {
-        let grains = GrainCache::load(store)?;
+        let grains = GrainCache::load(store.clone())?;
         let (listing, grain_modules, peers) = Default::default();
-        let roster = Roster { keys, grains, dispatcher, listing, grain_modules, peers };
+        let roster = Roster { keys, grains, dispatcher, store, listing, grain_modules, peers };
         let accepted = roster.accepted()?;
         roster.grains.retain(|minion| accepted.binary_search(minion).is_ok());
+        let holders = roster.store.mine().holders()?;
+        holders.iter().filter(|minion| accepted.binary_search(minion).is_err()).for_each(|gone| roster.drop_mine(gone));
         Ok(roster)
     }
 
@@ -156,7 +159,12 @@ impl Roster {
         if ousted {
             self.dispatcher.dismiss(minion);
             self.grains.forget(minion);
+            self.drop_mine(minion);
         }
         Ok(())
+    }
+
+    fn drop_mine(&self, minion: &MinionId) {
+        self.store.mine().forget(minion).unwrap_or_else(|error| tracing::warn!("the mine of {minion}: {error}"));
     }
 }

@@ -8,7 +8,7 @@ use brine_data::{Result, bail};
 use brine_engine::TreeServer;
 use brine_store::Retention;
 
-use crate::access::Rules;
+use crate::access::{PeerRules, Rules};
 use crate::audit::Audit;
 use crate::keys::Policy;
 use crate::surroundings::OnMaster;
@@ -20,6 +20,7 @@ pub struct Settings {
     pub config: Arc<Config>,
     pub trees: TreeServer,
     pub rules: Rules,
+    pub peers: PeerRules,
     pub audit: Audit,
     pub policy: Policy,
     pub retention: Retention,
@@ -41,6 +42,7 @@ impl Settings {
         Ok(Settings {
             trees: TreeServer::new(config.clone(), surroundings.clone())?,
             rules: Rules::new(&config)?,
+            peers: PeerRules::new(&config)?,
             audit: Audit::new(&config),
             policy: Policy { auto_accept: config.get("auto_accept")?, most_pending: config.get("max_pending_keys")? },
             retention: Retention { age, bytes: config.get("job_store_size_limit")? },

@@ -7,6 +7,7 @@ use brine_cache::{Digest, FileServer};
 use brine_config::Config;
 use brine_data::{Error, ErrorKind, Map, Result, Value, error};
 use brine_engine::Revision;
+use brine_engine::fleet::peers::Selection;
 use brine_target::Subject;
 use brine_wire::MinionId;
 use brine_wire::local::Target;
@@ -36,15 +37,24 @@ impl<'a> Survey<'a> {
         Survey { master, settings, revision: settings.trees.revision(), grains_due: OnceCell::new() }
     }
 
-    /// As in Salt, an edit of `nodegroups` needs no reload.
     pub fn parse(&self, target: &Target) -> Result<brine_target::Target> {
-        let uses_groups = target.tgt_type == "nodegroup" || target.tgt.to_string().contains("N@");
-        let nodegroups = match uses_groups {
-            true => Config::load(self.settings.config.origin().clone())?.get("nodegroups")?,
-            false => Map::new(),
-        };
+        let nodegroups = self.nodegroups_for(&target.tgt, &target.tgt_type)?;
         let delimiter = target.delimiter.as_deref().unwrap_or(":");
         brine_target::Target::parse(&target.tgt, &target.tgt_type, delimiter, &nodegroups)
+    }
+
+    /// For a target that a minion has chosen.
+    pub fn parse_for_minion(&self, Selection { tgt, tgt_type }: &Selection) -> Result<brine_target::Target> {
+        let nodegroups = self.nodegroups_for(tgt, tgt_type).map_err(crate::peers::withheld)?;
+        brine_target::Target::parse_with_exact_pillar(tgt, tgt_type, &nodegroups)
+    }
+
+    /// As in Salt, an edit of `nodegroups` needs no reload.
+    fn nodegroups_for(&self, tgt: &Value, tgt_type: &str) -> Result<Map> {
+        match tgt_type == "nodegroup" || tgt.to_string().contains("N@") {
+            true => Config::load(self.settings.config.origin().clone())?.get("nodegroups"),
+            false => Ok(Map::new()),
+        }
     }
 
     pub fn resolve(&self, target: &brine_target::Target) -> Result<Matched> {

@@ -16,6 +16,8 @@ use serde::de::DeserializeOwned;
 
 use crate::index::{self, CLOSED, Changes, ENDED, GRAINS, Index, JOB, OPEN, RELEASED, key};
 use crate::large::Large;
+use crate::mine::Mine;
+use crate::mine_files::MineFiles;
 use crate::segments::{FIRST_OFFSET, Position, Segments, write_entry};
 use crate::{Record, Release, Retention, Staged, Store, StoredJob};
 
@@ -26,6 +28,7 @@ const SEGMENT_AGE: Duration = Duration::from_secs(3600);
 pub struct Embedded {
     segments: Segments,
     large: Large,
+    mine: MineFiles,
     /// `None` after a failure, until it has been rebuilt. sled takes no more work once its disk has been full.
     index: RwLock<Option<Index>>,
     index_folder: PathBuf,
@@ -58,7 +61,8 @@ impl Embedded {
             _ => Tail::create(&segments, end.map_or(1, |end| end.segment + 1))?,
         };
         let (large, index) = (Large::within(folder), RwLock::new(Some(index)));
-        let store = Embedded { segments, large, index, index_folder, tail: Mutex::new(tail), _lock: lock };
+        let mine = MineFiles::open(&folder.join("mine"))?;
+        let store = Embedded { segments, large, mine, index, index_folder, tail: Mutex::new(tail), _lock: lock };
         // What the last master wrote and never synced may now be acknowledged.
         end.map_or(Ok(()), |end| store.sync_file(&private::open(&store.segments.path(end.segment))?))?;
         Ok(store)
@@ -254,6 +258,10 @@ impl Store for Embedded {
     fn packed_outcome(&self, jid: Jid, minion: &MinionId) -> Result<Option<Bytes>> {
         let Some(at) = self.index()?.find(&key(ENDED, jid, Some(minion)))? else { return Ok(None) };
         self.segments.read(at)?.map_or(Ok(None), |entry| self.large.resolve(entry.value()))
+    }
+
+    fn mine(&self) -> &dyn Mine {
+        &self.mine
     }
 
     fn prune(&self, retention: Retention) -> Result<()> {

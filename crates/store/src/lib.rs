@@ -4,6 +4,8 @@ pub mod archive;
 mod embedded;
 mod index;
 mod large;
+pub mod mine;
+mod mine_files;
 mod records;
 mod segments;
 
@@ -46,6 +48,8 @@ pub trait Store: Send + Sync {
     fn outcome(&self, jid: Jid, minion: &MinionId) -> Result<Option<Outcome>> {
         self.packed_outcome(jid, minion)?.map(|packed| msgpack::decode(&packed)).transpose()
     }
+
+    fn mine(&self) -> &dyn mine::Mine;
 
     fn prune(&self, retention: Retention) -> Result<()>;
 

@@ -37,4 +37,6 @@ pub struct MineEntry {
     pub value: Vec<u8>,
     /// Without this, every minion may read it.
     pub readers: Option<Selection>,
+    /// It came from `mine_functions`, and goes once it is no longer listed there.
+    pub configured: bool,
 }

@@ -17,8 +17,8 @@ use crate::mine::{Holdings, Mine, MineEntry};
 /// The digit is the format's version. A checksum of the rest follows, and then the rows in MessagePack.
 const HEADER: &[u8] = b"brine-mine-1\n";
 
-/// A name, the value's bytes, and who may read it.
-type Row = (String, Value, Option<Selection>);
+/// A name, the value's bytes, who may read it, and whether it was configured.
+type Row = (String, Value, Option<Selection>, bool);
 
 pub(crate) struct MineFiles {
     folder: PathBuf,
@@ -84,7 +84,9 @@ impl Mine for MineFiles {
 }
 
 fn encode(holdings: &Holdings) -> Result<Vec<u8>> {
-    let rows = holdings.iter().map(|(name, entry)| (name, Value::Bytes(entry.value.clone()), &entry.readers));
+    let rows = holdings
+        .iter()
+        .map(|(name, entry)| (name, Value::Bytes(entry.value.clone()), &entry.readers, entry.configured));
     let rows = msgpack::encode(&rows.collect::<Vec<_>>())?;
     Ok([HEADER, &crc32fast::hash(&rows).to_be_bytes(), &rows].concat())
 }
@@ -93,9 +95,9 @@ fn decode(bytes: &[u8]) -> Result<Holdings> {
     let rest = bytes.strip_prefix(HEADER).ok_or_else(|| error!("it is damaged or of another version"))?;
     let intact = rest.split_first_chunk().filter(|(sum, rows)| u32::from_be_bytes(**sum) == crc32fast::hash(rows));
     let (_, rows) = intact.ok_or_else(|| error!("it is damaged"))?;
-    let entry = |(name, value, readers): Row| {
+    let entry = |(name, value, readers, configured): Row| {
         let Value::Bytes(value) = value else { bail!("it is damaged") };
-        Ok((name, Arc::new(MineEntry { value, readers })))
+        Ok((name, Arc::new(MineEntry { value, readers, configured })))
     };
     msgpack::decode::<Vec<Row>>(rows)?.into_iter().map(entry).collect()
 }

@@ -21,12 +21,13 @@ pub struct Parser<'a> {
     open_groups: Vec<String>,
     depth: usize,
     terms: usize,
+    pub exact_pillar: bool,
     pub problems: Vec<Error>,
 }
 
 impl<'a> Parser<'a> {
     pub fn new(nodegroups: &'a Map) -> Parser<'a> {
-        Parser { nodegroups, open_groups: Vec::new(), depth: 0, terms: 0, problems: Vec::new() }
+        Parser { nodegroups, open_groups: Vec::new(), depth: 0, terms: 0, exact_pillar: false, problems: Vec::new() }
     }
 
     pub fn target(&mut self, expression: &Value, kind: &str, delimiter: &str) -> Result<Matcher> {
@@ -34,7 +35,7 @@ impl<'a> Parser<'a> {
             ("compound", _) => self.whole(words(expression)?.into()),
             ("list", Value::List(_)) => Ok(Matcher::list(words(expression)?)),
             ("nodegroup", _) => self.nodegroup(&String::from_value(expression.clone())?),
-            _ => Matcher::simple(&String::from_value(expression.clone())?, kind, delimiter),
+            _ => self.simple(&String::from_value(expression.clone())?, kind, delimiter),
         }
     }
 
@@ -114,7 +115,13 @@ impl<'a> Parser<'a> {
             "N" => return self.nodegroup(pattern),
             _ => bail!("brine does not support '{letter}@' targets"),
         };
-        Ok(self.tolerate(Matcher::simple(pattern, kind, delimiter)))
+        let parsed = self.simple(pattern, kind, delimiter);
+        Ok(self.tolerate(parsed))
+    }
+
+    fn simple(&self, pattern: &str, kind: &str, delimiter: &str) -> Result<Matcher> {
+        let is_exact = self.exact_pillar && self.open_groups.is_empty() && matches!(kind, "pillar" | "pillar_pcre");
+        Matcher::simple(pattern, if is_exact { "pillar_exact" } else { kind }, delimiter)
     }
 
     /// A nodegroup is one operand, as if in parentheses.

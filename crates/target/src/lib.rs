@@ -6,7 +6,7 @@ mod matcher;
 mod nodegroup;
 mod top;
 
-use brine_data::{Error, ErrorKind, Map, Result, Value, bail};
+use brine_data::{Error, ErrorKind, Map, Result, Value, bail, path};
 
 pub use top::TopEntry;
 
@@ -77,7 +77,19 @@ impl Target {
     /// For top files and templates, where Salt carries on: a faulty term matches nobody, and so does a compound
     /// target that cannot be read as a whole. The caller reports the problems.
     pub fn parse_tolerantly(expression: &Value, kind: &str, delimiter: &str, nodegroups: &Map) -> (Target, Vec<Error>) {
+        Target::parse_by(Parser::new(nodegroups), expression, kind, delimiter)
+    }
+
+    /// For a target from someone who must not read pillar: `password:a*` would give a secret away letter by letter,
+    /// so pillar terms match whole values only. Those in a nodegroup stay as the operator wrote them.
+    pub fn parse_with_exact_pillar(expression: &Value, kind: &str, nodegroups: &Map) -> Result<Target> {
         let mut parser = Parser::new(nodegroups);
+        parser.exact_pillar = true;
+        let (target, problems) = Target::parse_by(parser, expression, kind, path::DELIMITER);
+        problems.into_iter().next().map_or(Ok(target), Err)
+    }
+
+    fn parse_by(mut parser: Parser, expression: &Value, kind: &str, delimiter: &str) -> (Target, Vec<Error>) {
         let matcher = parser.target(expression, kind, delimiter);
         let matcher = parser.tolerate(matcher);
         let in_context = |error: Error| error.within(format_args!("invalid target '{expression}'"));

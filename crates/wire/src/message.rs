@@ -105,6 +105,10 @@ pub enum Question {
     Event { tag: String },
     /// The body is all grains. `starting` asks for the minion's start event once they are stored.
     Grains { starting: bool },
+    /// The body is a `MineRequest`, and that of the answer to a read a list of `MineFind`.
+    Mine,
+    /// The body is a `Publication`, and that of the answer a value. It is never asked twice.
+    Publish,
     #[serde(other)]
     Unknown,
 }

@@ -19,6 +19,7 @@ mod state;
 
 use brine_data::{Result, Value};
 pub use kind::Kind;
+pub(crate) use peers::ABSENT_UNLESS_SET;
 
 use crate::{Flavor, Role};
 

@@ -6,6 +6,8 @@ use super::{Key, master, minion};
 #[rustfmt::skip]
 pub(super) const KEYS: &[Key] = &[
     minion("mine_functions", Any, "The functions whose returns `mine.update` stores in the [mine](mine.md). Those in the pillar are added."),
+    minion("mine_interval", Count(60), "Minutes between the daemon's runs of `mine.update`."),
+    minion("mine_enabled", Flag(true), "Let the daemon run `mine.update` by itself."),
     master("mine_get", Any, "Which mine functions each minion may read, both as regular expressions. Unset, all may read all."),
     master("max_mine_size", Count(4 << 20), "The most bytes that one minion may keep in the mine."),
     master("peer", Any, "Which functions each minion may run on others with `publish.publish`."),

@@ -107,6 +107,11 @@ impl TreeServer {
         }
     }
 
+    /// Undoes [`TreeServer::reveal`], for a return that goes on to a minion.
+    pub fn conceal(&self, value: &mut Value) {
+        Withheld::conceal(value);
+    }
+
     /// A minion's whole pillar as of `revision`, for targeting.
     pub fn pillar(&self, minion: &str, grains: &Map, revision: Revision) -> Result<Map> {
         let compile = |revision| {

@@ -58,6 +58,20 @@ impl Withheld {
         }
     }
 
+    /// Cuts what `reveal` has put in, and the rest of that text with it.
+    pub fn conceal(value: &mut Value) {
+        match value {
+            Value::Str(text) => {
+                if let Some(start) = text.find(&format!("{MESSAGE}: ")) {
+                    text.truncate(start + MESSAGE.len());
+                }
+            }
+            Value::List(items) => items.iter_mut().for_each(Withheld::conceal),
+            Value::Map(map) => map.values_mut().for_each(Withheld::conceal),
+            _ => {}
+        }
+    }
+
     fn find_in(&self, text: &str) -> Option<(std::ops::Range<usize>, String)> {
         let start = text.find(MESSAGE)?;
         let end = start + text[start..].find(HINT)? + HINT.len() + REFERENCE_LENGTH;

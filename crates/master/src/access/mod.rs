@@ -1,5 +1,6 @@
 //! The one gate. Whatever acts for a caller takes a [`Grant`], and only this module makes them.
 
+mod peers;
 mod rules;
 
 use brine_data::{Error, Map, Result, error, map};
@@ -8,6 +9,7 @@ use brine_store::StoredJob;
 use brine_system::{Host, accounts, daemon};
 use brine_wire::local::Target;
 
+pub use self::peers::{PeerGate, PeerRules};
 pub use self::rules::Rules;
 use crate::audit;
 use crate::settings::Settings;

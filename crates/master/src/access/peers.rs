@@ -29,10 +29,10 @@ struct Prefix(Regex);
 impl PeerRules {
     pub fn new(config: &Config) -> Result<PeerRules> {
         let nodegroups: Map = config.get("nodegroups")?;
-        let runners = |entries| read_entries(map! { "@runner" => entries }.into(), &nodegroups);
+        let runners = |entries: Value| read_entries(map! { "@runner" => entries }.into(), &nodegroups);
         Ok(PeerRules {
             jobs: by_minion(config, "peer", |entries| read_entries(entries, &nodegroups))?.unwrap_or_default(),
-            runners: by_minion(config, "peer_run", |entries: Value| runners(entries))?.unwrap_or_default(),
+            runners: by_minion(config, "peer_run", runners)?.unwrap_or_default(),
             mine: by_minion(config, "mine_get", |names| Ok(OneOrMany::<Prefix>::from_value(names)?.0))?,
         })
     }

@@ -51,7 +51,7 @@ struct NamedPatterns(Vec<(Value, Option<Whole>)>);
 struct Whole(Regex);
 
 /// A glob or a regular expression.
-struct Name {
+pub(super) struct Name {
     text: String,
     regex: Option<Whole>,
 }
@@ -124,7 +124,7 @@ impl Permission {
 
 /// An entry is a function for all minions, `@runner`, `@<runner module>`, or a mapping from one of these two or
 /// from a compound target to functions.
-fn read_entries(entries: Value, nodegroups: &Map) -> Result<Vec<Permission>> {
+pub(super) fn read_entries(entries: Value, nodegroups: &Map) -> Result<Vec<Permission>> {
     let mut permissions = Vec::new();
     for entry in OneOrMany::<Value>::from_value(entries)?.0 {
         let places = match entry {
@@ -182,7 +182,7 @@ impl FromValue for NamedPatterns {
 }
 
 impl Name {
-    fn matches(&self, name: &str) -> bool {
+    pub(super) fn matches(&self, name: &str) -> bool {
         glob::matches(&self.text, name) || self.regex.as_ref().is_some_and(|regex| regex.matches(name))
     }
 }

@@ -23,6 +23,7 @@ use tokio::time::{sleep, timeout};
 
 use self::handshakes::{Handshakes, Place};
 use crate::Master;
+use crate::peers::publish::Publisher;
 use crate::roster::Peer;
 
 const HANDSHAKE_PATIENCE: Duration = Duration::from_secs(10);
@@ -37,6 +38,7 @@ struct Port {
     tree_work: Semaphore,
     return_work: Semaphore,
     bulk_work: Semaphore,
+    publisher: Publisher,
 }
 
 pub async fn bind(config: &Config) -> Result<TcpListener> {
@@ -68,6 +70,7 @@ pub async fn serve(master: Arc<Master>, listener: TcpListener, acceptor: Accepto
         tree_work: Semaphore::new((4 * cores).clamp(16, 128)),
         return_work: Semaphore::new(2 * cores),
         bulk_work: Semaphore::new(2),
+        publisher: Publisher::default(),
     });
     let handshakes = Handshakes::new();
     loop {

@@ -9,6 +9,7 @@ use bytes::Bytes;
 
 use super::Port;
 use super::peer::Party;
+use crate::peers::mine;
 use crate::{Master, bus};
 
 const LONGEST_TREE_REQUEST: usize = 8 << 20;
@@ -16,11 +17,22 @@ const LONGEST_GRAINS: usize = 2 << 20;
 
 impl Port {
     pub(super) async fn answer(&self, party: &Party, id: u64, question: Question, body: Bytes) -> Option<Packet> {
+        if question == Question::Publish {
+            // It takes no turn of the minion's, since it may wait for a job on that very minion.
+            party.outbox.room().await;
+            let answered = tokio::select! {
+                biased;
+                () = party.outbox.until_closed() => return None,
+                answered = self.publisher.answer(&self.master, &party.session.minion, &body) => answered,
+            };
+            return Some(reply(id, answered.map(Bytes::from)));
+        }
         // A minion that does not read its answers gets no more work done.
         let _own_turn = party.at_work.acquire().await;
         party.outbox.room().await;
         // A slow pillar or git remote must not hold up events and grains.
-        let _turn = if question == Question::Tree { &self.tree_work } else { &self.return_work }.acquire().await;
+        let may_be_slow = matches!(question, Question::Tree | Question::Mine);
+        let _turn = if may_be_slow { &self.tree_work } else { &self.return_work }.acquire().await;
         if party.outbox.closed().is_some() {
             return None;
         }
@@ -29,12 +41,17 @@ impl Port {
             Question::Tree => tree(master, &minion, &body),
             Question::Event { tag } => event(master, &minion, &tag, &body).map(|()| Bytes::new()),
             Question::Grains { starting } => grains(master, &minion, starting, &body).map(|()| Bytes::new()),
-            Question::Unknown => bail!("the master is too old for this request"),
+            Question::Mine => mine::answer(master, &minion, &body).map(Bytes::from),
+            Question::Publish | Question::Unknown => bail!("the master is too old for this request"),
         });
-        Some(match answered.await {
-            Ok(body) => message::pack(&ToMinion::Answer { id, error: None }, body),
-            Err(error) => message::pack(&ToMinion::Answer { id, error: Some(error) }, Bytes::new()),
-        })
+        Some(reply(id, answered.await))
+    }
+}
+
+fn reply(id: u64, answered: Result<Bytes>) -> Packet {
+    match answered {
+        Ok(body) => message::pack(&ToMinion::Answer { id, error: None }, body),
+        Err(error) => message::pack(&ToMinion::Answer { id, error: Some(error) }, Bytes::new()),
     }
 }
 

@@ -104,9 +104,9 @@ fn fits(survey: &Survey, target: &brine_target::Target, minion: &MinionId) -> Re
     verdict
 }
 
-fn change(master: &Master, minion: &MinionId, change: MineChange, limit: usize) -> Result<()> {
-    let MineChange { clear, remove, put } = change;
-    if put.len() > MOST_NAMES {
+fn change(master: &Master, minion: &MinionId, mut change: MineChange, limit: usize) -> Result<()> {
+    let put = std::mem::take(&mut change.put);
+    if put.len().max(change.remove.len()).max(change.configured.as_ref().map_or(0, Vec::len)) > MOST_NAMES {
         bail!("a minion may keep at most {MOST_NAMES} names");
     }
     let mut entries = Holdings::new();
@@ -114,13 +114,11 @@ fn change(master: &Master, minion: &MinionId, change: MineChange, limit: usize) 
         if msgpack::encode(&item.readers)?.len() > LONGEST_ALLOW_TGT {
             bail!("the allow_tgt of '{}' is longer than {LONGEST_ALLOW_TGT} bytes", item.name);
         }
-        entries.insert(item.name, Arc::new(MineEntry { value: msgpack::encode(&item.value)?, readers: item.readers }));
+        let (value, configured) = (msgpack::encode(&item.value)?, change.configured.is_some());
+        entries.insert(item.name, Arc::new(MineEntry { value, readers: item.readers, configured }));
     }
     master.store.mine().edit(minion, &|holdings| {
-        if clear {
-            holdings.clear();
-        }
-        remove.iter().for_each(|name| drop(holdings.remove(name)));
+        holdings.retain(|name, entry| !change.drops(name, entry.configured));
         holdings.extend(entries.clone());
         // What only takes away is let through, in case the limit has been lowered.
         if entries.is_empty() { Ok(()) } else { check_size(holdings, limit) }

@@ -78,7 +78,8 @@ fn update(run: &Run, Refresh { whose, clear, mine_functions }: Refresh) -> Resul
     }
     let target = Target::new(&whose.tgt_type, whose.tgt);
     let grant = run.grant.extend_to(&run.survey, &target)?;
-    let job = Job::new(target, "mine.update", Args::named(map! { "clear" => clear, "mine_functions" => mine_functions }));
+    let job =
+        Job::new(target, "mine.update", Args::named(map! { "clear" => clear, "mine_functions" => mine_functions }));
     let (_, mut follow) = publish(run.master, &run.survey, grant, job, true)?;
     let (mut returns, mut failed) = (Map::new(), false);
     while let Some(news) = follow.as_mut().and_then(|follow| tokio::runtime::Handle::current().block_on(follow.next()))

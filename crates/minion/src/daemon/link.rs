@@ -95,6 +95,9 @@ impl Agent {
             match link.ask(question.clone(), body.clone()).await {
                 Some(answer) => return answer,
                 None if question == (Question::Grains { starting: true }) => self.announced.set(false),
+                None if question == Question::Publish => {
+                    bail!("the connection to the master broke, so it may or may not have run")
+                }
                 None => {}
             }
             // Lets the task that holds the connection see its end.

@@ -45,6 +45,8 @@ pub type MineFind = (String, String, Value);
 pub struct MineChange {
     /// Drops all that the minion keeps, first.
     pub clear: bool,
+    /// The names in `mine_functions`. What came from there under another name is dropped.
+    pub configured: Option<Vec<String>>,
     pub remove: Vec<String>,
     pub put: Vec<MineItem>,
 }
@@ -61,8 +63,24 @@ pub struct MineItem {
 #[serde(rename_all = "snake_case")]
 pub enum Publication {
     /// Answered with `ret` and perhaps `out` for each minion that returned in time.
-    Job { minions: Selection, calls: Vec<(String, Args)>, timeout: Duration },
-    Runner { function: String, args: Args, timeout: Duration },
+    Job {
+        minions: Selection,
+        calls: Vec<(String, Args)>,
+        timeout: Duration,
+    },
+    Runner {
+        function: String,
+        args: Args,
+        timeout: Duration,
+    },
+}
+
+impl MineChange {
+    /// Whether an earlier entry goes. `was_configured` says that it came from `mine_functions`.
+    pub fn drops(&self, name: &String, was_configured: bool) -> bool {
+        let is_withdrawn = was_configured && self.configured.as_ref().is_some_and(|names| !names.contains(name));
+        self.clear || is_withdrawn || self.remove.contains(name)
+    }
 }
 
 impl MineQuery {

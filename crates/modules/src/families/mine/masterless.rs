@@ -1,9 +1,10 @@
 //! The mine of a minion without a master: one file, which only that minion reads.
 
+use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::PathBuf;
 
-use brine_data::{Context, Map, Result, msgpack, path};
+use brine_data::{Context, Map, Result, Value, msgpack, path};
 use brine_system::private::{self, Durability};
 use brine_target::Target;
 
@@ -11,9 +12,12 @@ use crate::families::matching::ThisMinion;
 use crate::fleet::peers::{MineChange, MineFind, MineQuery, Selection};
 use crate::{Reader, Writer};
 
+/// By name: the value, and whether it came from `mine_functions`.
+type Kept = BTreeMap<String, (Value, bool)>;
+
 pub(super) fn read(job: &Reader, id: &str, query: &MineQuery) -> Result<Vec<MineFind>> {
     let mut kept = load(job)?;
-    let find = |name: &String| Some((name.clone(), id.to_owned(), kept.remove(name.as_str())?));
+    let find = |name: &String| Some((name.clone(), id.to_owned(), kept.remove(name)?.0));
     let finds: Vec<_> = query.names.iter().filter_map(find).collect();
     Ok(if finds.is_empty() || fits(job, &query.holders)? { finds } else { Vec::new() })
 }
@@ -21,9 +25,9 @@ pub(super) fn read(job: &Reader, id: &str, query: &MineQuery) -> Result<Vec<Mine
 pub(super) fn change(job: &Writer, change: MineChange) -> Result<()> {
     let lock = private::open(&file(job).with_extension("lock"))?;
     lock.lock().context(|| "cannot lock the mine")?;
-    let mut kept = if change.clear { Map::new() } else { load(job)? };
-    change.remove.iter().for_each(|name| drop(kept.remove(name.as_str())));
-    kept.extend(change.put.into_iter().map(|item| (item.name, item.value)));
+    let mut kept = if change.clear { Kept::new() } else { load(job)? };
+    kept.retain(|name, (_, was_configured)| !change.drops(name, *was_configured));
+    kept.extend(change.put.into_iter().map(|item| (item.name, (item.value, change.configured.is_some()))));
     private::write(&file(job), &msgpack::encode(&kept)?, Durability::Synced)
 }
 
@@ -37,10 +41,10 @@ fn file(job: &Reader) -> PathBuf {
     job.config().state_dir().join("mine-1")
 }
 
-fn load(job: &Reader) -> Result<Map> {
+fn load(job: &Reader) -> Result<Kept> {
     match std::fs::read(file(job)) {
         // A user who may not look there cannot have stored anything either.
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::PermissionDenied) => Ok(Map::new()),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::PermissionDenied) => Ok(Kept::new()),
         read => msgpack::decode(&read.context(|| format!("cannot read {}", file(job).display()))?)
             .map_err(|error| error.within(file(job).display()).with_hint("mine.flush starts the mine anew")),
     }

@@ -3,7 +3,9 @@
 mod definition;
 mod masterless;
 
-use brine_data::{Args, Map, Result, Value, error, map};
+use brine_data::args::{Strictness, bind};
+use brine_data::{Args, Arguments, Map, Result, Value, error, map};
+use brine_render::Table;
 
 use self::definition::Definition;
 use crate::fleet::peers::{MineChange, MineQuery, Peers};
@@ -57,7 +59,8 @@ fn send(
 }
 
 /// Calls each of the `mine_functions` of the configuration and the pillar, and keeps the returns in the mine. One that
-/// fails draws a warning. With none to call, this gives `None`.
+/// fails draws a warning and keeps its earlier value, and one that is no longer listed is dropped. With none to call,
+/// this gives `None`.
 #[function]
 fn update(
     job: &Writer,
@@ -67,12 +70,14 @@ fn update(
     /// In place of the configured ones: a mapping of the same form, or a list of names.
     mine_functions: Option<Value>,
 ) -> Result<Option<bool>> {
-    let written = mine_functions.filter(Value::is_truthy).map_or_else(|| configured(job), definition::by_name)?;
-    if written.is_empty() && !clear {
-        return Ok(None);
-    }
+    let given = mine_functions.filter(Value::is_truthy).map(definition::by_name).transpose()?;
+    let is_configured = given.is_none();
+    let written = given.map_or_else(|| configured(job), Ok)?;
+    let configured = is_configured.then(|| written.keys().map(Value::to_string).collect());
+    let has_work = clear || !written.is_empty();
     let put = readable(job, written).filter_map(|definition| definition.collect(job)).collect();
-    change(job, MineChange { clear, put, ..MineChange::default() }).map(Some)
+    let done = change(job, MineChange { clear, configured, put, ..MineChange::default() })?;
+    Ok(has_work.then_some(done))
 }
 
 /// Drops what this minion keeps in the mine under the name `fun`.
@@ -108,7 +113,7 @@ fn valid(job: &Reader) -> Result<Option<Map>> {
 
 /// As `config.merge` gives them: the configuration wins over the pillar.
 fn configured(job: &Reader) -> Result<Map> {
-    let in_pillar = |path| job.lookup(brine_render::Table::Pillar, path, ":").map(Option::unwrap_or_default);
+    let in_pillar = |path| job.lookup(Table::Pillar, path, ":").map(Option::unwrap_or_default);
     let mut all = Map::new();
     for layer in [in_pillar("mine_functions")?, in_pillar("master:mine_functions")?, job.option("mine_functions")?] {
         all.extend(definition::by_name(layer)?);
@@ -126,13 +131,34 @@ fn readable(job: &Reader, written: Map) -> impl Iterator<Item = Definition> {
 fn change(job: &Writer, change: MineChange) -> Result<bool> {
     match master(job)? {
         Some(master) => master.change_mine(change),
-        None if job.is_on_master() => Err(error!("only a minion can change its part of the mine")),
         None => masterless::change(job, change),
     }
     .map(|()| true)
 }
 
 fn master(job: &Reader) -> Result<Option<&dyn Peers>> {
-    let is_alone = !job.is_on_master() && job.is_masterless()?;
-    Ok(job.fleet().peers().filter(|_| !is_alone))
+    match (job.fleet().peers(), job.is_masterless()?) {
+        (Some(master), is_masterless) if job.is_on_master() || !is_masterless => Ok(Some(master)),
+        (_, true) => Ok(None),
+        // An empty answer could take every peer out of a configuration file.
+        (_, false) => Err(error!("the mine is on the master, and this run is not connected to it")),
+    }
+}
+
+#[derive(Arguments)]
+struct RunnerArguments {
+    tgt: Value,
+    fun: Value,
+    #[arg(default = "glob")]
+    tgt_type: String,
+}
+
+/// The runner `mine.get`, if this is the master. Pillar calls it for every minion, and perhaps with a pillar target,
+/// whose recursion only the same thread can notice.
+pub(crate) fn as_runner(job: &Reader, args: &Args) -> Option<Result<Value>> {
+    let master = job.fleet().peers().filter(|_| job.is_on_master())?;
+    Some(bind(args.clone(), Strictness::Refuse, &drop).and_then(|RunnerArguments { tgt, fun, tgt_type }| {
+        let query = MineQuery::new(tgt, &fun, &tgt_type);
+        Ok(query.arrange(master.read_mine(job.config().id(), &query)?).into())
+    }))
 }

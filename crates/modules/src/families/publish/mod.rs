@@ -22,8 +22,8 @@ fn publish(
     arg: Option<Value>,
     #[arg(default = "glob")] tgt_type: String,
     _returner: Unsupported,
-    /// Seconds to wait. A minion that has not returned by then is left out.
-    #[arg(default = 5)]
+    /// Seconds to wait, 5 by default. A minion that has not returned by then is left out.
+    #[arg(default = Duration::from_secs(5))]
     timeout: Duration,
     _via_master: Unsupported,
 ) -> Result<Map> {
@@ -40,7 +40,7 @@ fn full_data(
     arg: Option<Value>,
     #[arg(default = "glob")] tgt_type: String,
     _returner: Unsupported,
-    #[arg(default = 5)] timeout: Duration,
+    #[arg(default = Duration::from_secs(5))] timeout: Duration,
 ) -> Result<Map> {
     let minions = Selection { tgt, tgt_type: tgt_type.to_lowercase() };
     Map::from_value(send(job, Publication::Job { minions, calls: calls(&fun, listed(arg)?)?, timeout })?)
@@ -53,8 +53,8 @@ fn runner(
     fun: String,
     /// An argument or a list of them. `key=value` is a named one.
     arg: Option<Value>,
-    /// Seconds to wait. The runner is not stopped when they are over.
-    #[arg(default = 180)]
+    /// Seconds to wait, 180 by default. The runner is not stopped when they are over.
+    #[arg(default = Duration::from_secs(180))]
     timeout: Duration,
 ) -> Result<Value> {
     send(job, Publication::Runner { function: fun, args: parse_list(listed(arg)?), timeout })

@@ -26,6 +26,11 @@ fn runner(
     if let Some(returned) = job.extensions().call_runner(job, &name, args.clone()) {
         return returned;
     }
+    if name == "mine.get"
+        && let Some(found) = crate::families::mine::as_runner(job, &args)
+    {
+        return found;
+    }
     let spelt = |value: &Value| json::write(value, json::Style::default());
     let named = args.named.iter().map(|(key, value)| format!("{key}={}", spelt(value)));
     let words = ["--".to_owned(), name].into_iter().chain(args.positional.iter().map(spelt)).chain(named);
