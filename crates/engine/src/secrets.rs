@@ -15,6 +15,8 @@ const SHORTEST: usize = 4;
 pub(crate) struct Secrets {
     /// Longest first, so that a secret which contains another is hidden whole.
     texts: RwLock<BTreeSet<(Reverse<usize>, String)>>,
+    /// Those that came from secret results, as they were given.
+    results: RwLock<BTreeSet<String>>,
 }
 
 impl Secrets {
@@ -31,6 +33,18 @@ impl Secrets {
         }
     }
 
+    pub fn add_result(&self, result: &Value) {
+        each_text(result, &mut |text| {
+            if text.len() >= SHORTEST && self.results.write().insert(text.to_owned()) {
+                self.add(text);
+            }
+        });
+    }
+
+    pub fn results(&self) -> Vec<String> {
+        self.results.read().iter().cloned().collect()
+    }
+
     pub fn redact(&self, value: &mut Value) {
         if !self.texts.read().is_empty() {
             self.hide_in(value);
@@ -39,7 +53,7 @@ impl Secrets {
 
     fn search(&self, key_path: &str, value: &Value, patterns: &[String]) {
         if patterns.iter().any(|pattern| glob::matches(pattern, key_path)) {
-            return self.add_all(value);
+            return each_text(value, &mut |text| self.add(text));
         }
         let descend = |key: &dyn std::fmt::Display, child| {
             self.search(&format!("{key_path}{}{key}", path::DELIMITER), child, patterns)
@@ -47,15 +61,6 @@ impl Secrets {
         match value {
             Value::Map(map) => map.iter().for_each(|(key, child)| descend(key, child)),
             Value::List(items) => items.iter().enumerate().for_each(|(index, child)| descend(&index, child)),
-            _ => {}
-        }
-    }
-
-    fn add_all(&self, value: &Value) {
-        match value {
-            Value::Map(map) => map.values().for_each(|child| self.add_all(child)),
-            Value::List(items) => items.iter().for_each(|child| self.add_all(child)),
-            Value::Str(_) | Value::Int(_) => self.add(&value.to_string()),
             _ => {}
         }
     }
@@ -106,6 +111,11 @@ impl Secrets {
             if key.as_str() != Some("__run_num__") {
                 self.hide_in(&mut value);
             }
+            if let (Some("diff"), Value::Str(diff)) = (key.as_str(), &mut value)
+                && !self.results.read().is_empty()
+            {
+                hide_replaced_lines(diff);
+            }
             // Two keys may differ only in what is now hidden. Neither result may be lost.
             while let Value::Str(text) = &mut key
                 && text.contains(MASK)
@@ -116,6 +126,27 @@ impl Secrets {
             hidden.insert(key, value);
         }
         hidden
+    }
+}
+
+fn each_text(value: &Value, take: &mut dyn FnMut(&str)) {
+    match value {
+        Value::Map(map) => map.values().for_each(|child| each_text(child, take)),
+        Value::List(items) => items.iter().for_each(|child| each_text(child, take)),
+        Value::Str(_) | Value::Int(_) => take(&value.to_string()),
+        _ => {}
+    }
+}
+
+/// A result is made anew by each run, so where a diff adds a secret it likely removes the one before.
+fn hide_replaced_lines(diff: &mut String) {
+    if diff.lines().any(|line| line.starts_with('+') && line.contains(MASK)) {
+        let hide =
+            |(number, line): (usize, &str)| match line.starts_with('-') && (number > 0 || !line.starts_with("---")) {
+                true => format!("-{MASK}"),
+                false => line.to_owned(),
+            };
+        *diff = diff.split('\n').enumerate().map(hide).collect::<Vec<_>>().join("\n");
     }
 }
 

@@ -43,6 +43,10 @@ pub trait Job: Send + Sync {
     fn refresh_pillar(&self);
     /// Hides the job's secrets in a value that is about to be shown or stored.
     fn redact(&self, value: &mut Value);
+    /// Makes a secret of every text and number in a result.
+    fn conceal(&self, result: &Value);
+    /// Those of the job's secrets that came from results, for the jobs that it starts.
+    fn concealed(&self) -> Vec<String>;
 
     /// Sets the exit status of the job's function. It does nothing unless the caller is [`Caller::User`].
     fn set_retcode(&self, retcode: i32);

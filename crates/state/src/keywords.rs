@@ -63,10 +63,10 @@ pub(crate) fn refers_to_states(key: &str) -> bool {
 }
 
 #[rustfmt::skip]
-const GLOBAL: [&str; 23] = [
+const GLOBAL: [&str; 24] = [
     "aggregate", "check_cmd", "cmd_opts_exclude", "creates", "failhard", "fire_event", "force_reload_modules", "fun",
-    "no_log", "onfail_stop", "onlyif", "order", "parallel", "reload_grains", "reload_modules", "reload_pillar",
-    "retry", "runas", "runas_password", "saltenv", "sfun", "umask", "unless",
+    "no_log", "onfail_stop", "onlyif", "order", "parallel", "register", "reload_grains", "reload_modules",
+    "reload_pillar", "retry", "runas", "runas_password", "saltenv", "sfun", "umask", "unless",
 ];
 
 const OTHER_REFERENCES: [&str; 9] =

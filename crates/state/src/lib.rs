@@ -6,6 +6,7 @@
 mod compile;
 mod high;
 mod keywords;
+mod named;
 mod outcome;
 mod run;
 mod top;
@@ -14,8 +15,9 @@ mod tree;
 pub use compile::{Chunk, CompileOptions, Missing, Program, compile};
 pub use high::{High, Loader};
 pub use keywords::{global_arguments, is_global_argument};
+pub use named::{MARK as RESULT_MARK, Register};
 pub use outcome::{Outcome, Verdict};
-pub use run::{Planned, Report, RunOptions, States, Step, run, run_id};
+pub use run::{Planned, REGISTERED, Report, RunOptions, States, Step, registered_view, run, run_id};
 pub use top::{Merging, Selection, Top, TopOptions};
 pub use tree::{Tree, sls_names};
 

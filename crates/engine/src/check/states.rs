@@ -3,7 +3,7 @@
 use brine_data::args::{OneOrMany, ParamKind};
 use brine_data::{Error, FromValue, Map, Value, error};
 use brine_modules::{Reader, StateKind, registry};
-use brine_state::Chunk;
+use brine_state::{Chunk, RESULT_MARK};
 
 use super::files::FileId;
 use super::report::Severity;
@@ -68,9 +68,9 @@ impl Inspection {
             binds = false;
             self.add_about_value(None, error!("{function}: the argument '{name}' is missing"));
         }
-        let has_slot = args.named.values().any(|value| value.to_string().contains("__slot__:"));
+        let is_computed = |text: String| text.contains("__slot__:") || text.contains(RESULT_MARK);
         if binds
-            && !has_slot
+            && !args.named.values().map(Value::to_string).any(is_computed)
             && let Err(error) = (kind.function.binds)(args)
         {
             let argument =
@@ -114,7 +114,7 @@ impl Inspection {
 }
 
 fn in_tree(url: &str, environment: &str) -> Option<FileId> {
-    let path = url.strip_prefix("salt://")?.trim_start_matches('|');
+    let path = url.strip_prefix("salt://").filter(|path| !path.contains(RESULT_MARK))?.trim_start_matches('|');
     let (path, environment) = path.split_once("?saltenv=").unwrap_or((path, environment));
     Some((environment.to_owned(), path.trim_matches('/').to_owned()))
 }
@@ -134,5 +134,6 @@ fn called_functions(chunk: &Chunk) -> Vec<(String, String)> {
             OneOrMany::<Value>::from_value(chunk.low.get(guard).cloned().unwrap_or_default()).unwrap_or_default();
         called.extend(entries.0.iter().filter_map(|entry| Some((guard.to_owned(), entry.get("fun")?.to_string()))));
     }
+    called.retain(|(_, function)| !function.contains(RESULT_MARK));
     called
 }

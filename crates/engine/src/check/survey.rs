@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use brine_data::{Error, Result, Value, glob};
 use brine_modules::{JobTree, Reader};
-use brine_state::{Chunk, Loader, Missing, Program, Selection, Top};
+use brine_state::{Chunk, Loader, Missing, Program, Register, Selection, Top};
 
 use super::files::{Attempt, FileId, Files, Reading, Renders};
 use super::report::{Report, Severity, Verdict};
@@ -129,7 +129,9 @@ impl Survey<'_> {
     fn learn(&mut self, file: &FileId, program: &Program) {
         let name = sls_name(&file.1);
         let own = program.chunks().iter().filter(|chunk| chunk.sls() == Some(&name));
-        for label in own.flat_map(|chunk| [&chunk.id, &chunk.name]).chain([&name]) {
+        let registers = own.clone().filter_map(|chunk| Register::of(&chunk.low).ok()?);
+        let results: Vec<String> = registers.map(|register| Register::label(&register.name)).collect();
+        for label in own.flat_map(|chunk| [&chunk.id, &chunk.name]).chain([&name]).chain(&results) {
             self.labels.entry(label.clone()).or_default().push(file.clone());
         }
         let has_more = |attempt: &Attempt| attempt.result.is_err() || attempt.is_guess(false);
@@ -146,7 +148,8 @@ impl Survey<'_> {
         {
             verdict = verdict.max(self.files.judge(&file, &attempt, self.known.contains(&file), report)?);
         }
-        let errors = program.errors().iter().chain(program.dangling_listeners()).map(|error| (Severity::Error, error));
+        let dangling = program.dangling_listeners().chain(program.dangling_references());
+        let errors = program.errors().iter().chain(dangling).map(|error| (Severity::Error, error));
         for (severity, error) in errors.chain(program.warnings().iter().map(|warning| (Severity::Warning, warning))) {
             verdict = verdict.max(match program.missing(error) {
                 _ if Renders::is_failed_render(error) => Verdict::Unjudged,

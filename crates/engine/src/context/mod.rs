@@ -299,6 +299,14 @@ impl Job for Context {
         self.gathered.secrets.redact(value);
     }
 
+    fn conceal(&self, result: &Value) {
+        self.gathered.secrets.add_result(result);
+    }
+
+    fn concealed(&self) -> Vec<String> {
+        self.gathered.secrets.results()
+    }
+
     fn set_retcode(&self, retcode: i32) {
         if self.scope.caller == Caller::User {
             *self.gathered.retcode.lock() = Some(retcode);

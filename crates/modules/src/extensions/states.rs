@@ -15,9 +15,10 @@ pub(super) fn own_arguments(low: &Map) -> Map {
     low.iter().filter(|(key, _)| !is_the_runners(key)).collect()
 }
 
-/// A `mod_watch` is told which function it stands in for, and what the state's requisites are.
+/// A `mod_watch` is told which function it stands in for, and what the state's requisites are. A state of the tree's
+/// own may have a use of its own for `register`.
 fn is_the_runners(key: &Value) -> bool {
-    key.as_str().is_some_and(|key| is_global_argument(key) && !matches!(key, "sfun" | "__reqs__"))
+    key.as_str().is_some_and(|key| is_global_argument(key) && !matches!(key, "sfun" | "__reqs__" | "register"))
 }
 
 pub(super) fn to_outcome(returned: Value) -> Result<Outcome> {

@@ -43,6 +43,17 @@ impl Chunk {
         self.low.get(key).is_some_and(|value| bool::from_value(value.clone()).unwrap_or_default())
     }
 
+    /// Whether it is one of several `names`, which all have the argument `key`.
+    pub(crate) fn shares(&self, key: &str) -> bool {
+        self.name_order > 0 && self.declaration.setting(key).is_some()
+    }
+
+    /// The low data without its bookkeeping and its requisites.
+    pub(crate) fn arguments(&self) -> impl Iterator<Item = (&str, &Value)> {
+        let named = self.low.iter().filter_map(|(key, value)| Some((key.as_str()?, value)));
+        named.filter(|(key, _)| !key.starts_with("__") && !crate::keywords::refers_to_states(key))
+    }
+
     pub(crate) fn place(&self) -> Place {
         self.declaration.place
     }

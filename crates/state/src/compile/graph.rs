@@ -87,6 +87,17 @@ impl Graph {
         graph
     }
 
+    /// Makes `chunk` require those of `targets` for which it has no requisite of its own, such as `onfail`.
+    pub(super) fn add_unless_named(&mut self, chunk: usize, targets: &[usize], place: Place) {
+        let named: HashSet<Node> = self.targets(Node::state(chunk)).map(|(_, target)| target).collect();
+        let targets: Vec<Node> =
+            targets.iter().copied().map(Node::state).filter(|node| !named.contains(node)).collect();
+        if !targets.is_empty() {
+            let link = self.add_link(Requisite::Require, targets);
+            self.add_to_both(chunk, Need { link, place });
+        }
+    }
+
     pub fn needs(&self, node: Node) -> &[Need] {
         &self.needs[node.slot()]
     }

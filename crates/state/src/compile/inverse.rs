@@ -103,8 +103,19 @@ impl<'a> Pass<'a> {
 
     /// Gives `borrower` the arguments of `lender` that it does not have itself.
     fn lend(&mut self, lender: Address, borrower: Address) {
-        const KEPT: [&str; 10] =
-            ["name", "names", "use", "use_in", "require", "watch", "prereq", "onfail", "onfail_stop", "onchanges"];
+        const KEPT: [&str; 11] = [
+            "name",
+            "names",
+            "use",
+            "use_in",
+            "require",
+            "watch",
+            "prereq",
+            "onfail",
+            "onfail_stop",
+            "onchanges",
+            "register",
+        ];
         let own = self.declaration(borrower);
         let lent = self.declaration(lender).settings().filter(|setting| {
             !KEPT.contains(&setting.key()) && inverse(setting.key()).is_none() && own.setting(setting.key()).is_none()

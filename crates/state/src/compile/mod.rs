@@ -9,6 +9,7 @@ mod labels;
 mod listen;
 mod order;
 mod reference;
+mod results;
 
 use brine_data::{Error, Map};
 
@@ -19,6 +20,7 @@ pub(crate) use listen::Listening;
 use reference::{Among, Reference};
 
 use crate::high::{Files, Place};
+use crate::named::Names;
 use crate::{HashMap, High};
 
 #[derive(Clone, Copy)]
@@ -35,6 +37,8 @@ pub struct Program {
     pub(crate) graph: Graph,
     pub(crate) sequence: Vec<Node>,
     pub(crate) listening: Vec<Listening>,
+    pub(crate) names: Names,
+    dangling_references: Vec<Error>,
     errors: Vec<Error>,
     warnings: Vec<Error>,
     missing: HashMap<String, Missing>,
@@ -44,7 +48,7 @@ pub struct Program {
 pub struct Missing {
     /// The module of the state, if the reference gives one; or `sls`.
     pub module: Option<String>,
-    /// An ID, a name or a pattern.
+    /// An ID, a name or a pattern, or the [label](crate::Register::label) of a result.
     pub target: String,
 }
 
@@ -64,11 +68,12 @@ pub fn compile(high: High, options: CompileOptions) -> Program {
 
     let mut chunks = chunk::expand(blocks, options, &mut problems);
     let mut index = index::Index::new(&chunks, &files);
-    let graph = Graph::link(&chunks, &mut index, options, &mut problems);
+    let mut graph = Graph::link(&chunks, &mut index, options, &mut problems);
+    let (names, dangling_references) = results::link(&chunks, &mut graph, &mut problems);
     let listening = listen::link(&chunks, &mut index, &mut problems);
     let sequence = order::sort(&mut chunks, &graph, &mut problems);
     let Problems { errors, warnings, missing, .. } = problems;
-    Program { files, chunks, graph, sequence, listening, errors, warnings, missing }
+    Program { files, chunks, graph, sequence, listening, names, dangling_references, errors, warnings, missing }
 }
 
 impl Program {
@@ -84,6 +89,11 @@ impl Program {
     /// References of `listen` and `listen_in` to no state. As in Salt they fail at the end of a run, not before it.
     pub fn dangling_listeners(&self) -> impl Iterator<Item = &Error> {
         self.listening.iter().filter_map(|listening| listening.dangling.as_ref()).map(|dangling| &dangling.error)
+    }
+
+    /// References to a result that no state registers, or that several do. Each fails its state when that starts.
+    pub fn dangling_references(&self) -> &[Error] {
+        &self.dangling_references
     }
 
     /// What `error` says is not in the run, if it is such an error.

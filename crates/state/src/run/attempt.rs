@@ -7,6 +7,7 @@ use brine_data::args::{Strictness, bind};
 use brine_data::{Args, Arguments, Error, ErrorKind, Map, Result, Value, bail, error};
 
 use super::guards::Guards;
+use super::results::Results;
 use super::{Planned, States, Step, slots};
 use crate::compile::Node;
 use crate::{Chunk, Outcome, Program, Verdict};
@@ -22,6 +23,7 @@ pub(super) enum Mode {
 pub(super) struct Attempt<'a> {
     pub program: &'a Program,
     pub states: &'a dyn States,
+    pub results: &'a Results<'a>,
     pub chunk: &'a Chunk,
     pub node: Option<Node>,
     pub mode: Mode,
@@ -104,11 +106,16 @@ impl Attempt<'_> {
     }
 
     fn retry(&self, warnings: &mut Vec<Error>) -> Result<Option<Retry>> {
-        let settings = match self.chunk.low.get("retry") {
-            None | Some(Value::Bool(false)) => return Ok(None),
-            Some(Value::Bool(true) | Value::Null) => Map::new(),
-            Some(Value::Map(settings)) => settings.clone(),
-            Some(other) => {
+        let Some(mut given) = self.chunk.low.get("retry").cloned() else { return Ok(None) };
+        if self.results.awaited(self.chunk).is_some() {
+            return Ok(None);
+        }
+        self.results.fill(&mut given)?;
+        let settings = match given {
+            Value::Bool(false) => return Ok(None),
+            Value::Bool(true) | Value::Null => Map::new(),
+            Value::Map(settings) => settings,
+            other => {
                 let warning = error!("'retry' is {}, so its defaults are used", other.kind());
                 warnings.push(warning.with_hint("write 'attempts:' and 'interval:' below it, without dashes"));
                 Map::new()
@@ -139,11 +146,16 @@ impl Attempt<'_> {
             return Ok(outcome);
         }
         let mut guards = Guards { states: self.states, step: self.step(&self.chunk.low), warnings };
-        if let Some(reason) = guards.reason_to_skip()? {
-            let mut outcome = Outcome::unchanged(reason);
-            outcome.extra.insert("skip_watch", true);
-            return guards.check_afterwards(outcome);
-        }
+        let awaited = self.results.awaited(self.chunk).filter(|_| self.mode != Mode::Apply);
+        match (guards.reason_to_skip(), awaited) {
+            (Ok(Some(reason)), _) => {
+                let mut outcome = Outcome::unchanged(reason);
+                outcome.extra.insert("skip_watch", true);
+                return if awaited.is_some() { Ok(outcome) } else { guards.check_afterwards(outcome) };
+            }
+            (_, Some(name)) => return Ok(self.unplanned(name)),
+            (answer, None) => answer?,
+        };
         let low = slots::fill_arguments(self.states, guards.step)?;
         let mut outcome = match work(&low) {
             Err(error) if !is_mistake(&error) => Outcome::failed(error),
@@ -155,9 +167,17 @@ impl Attempt<'_> {
         guards.check_afterwards(outcome)
     }
 
+    fn unplanned(&self, awaited: &str) -> Outcome {
+        if self.mode == Mode::DryRun {
+            self.states.foresee_anything();
+        }
+        let comment = format!("Would run with the result '{awaited}', which is not known before a real run");
+        Outcome::new(Verdict::WouldChange, comment, Map::new())
+    }
+
     fn step<'b>(&'b self, low: &'b Map) -> Step<'b> {
-        let Attempt { program, chunk, node, mode, .. } = *self;
-        Step { function: &chunk.function, low, reaction: false, dry_run: mode != Mode::Apply, program, node }
+        let Attempt { program, results, chunk, node, mode, .. } = *self;
+        Step { function: &chunk.function, low, reaction: false, dry_run: mode != Mode::Apply, program, results, node }
     }
 }
 

@@ -24,7 +24,11 @@ impl<'a> Guards<'a> {
             return Ok(Some("Not run: the unless check passed"));
         }
         let exists = |path: &Value| path.as_str().is_some_and(|path| self.states.path_exists(path));
-        let created = self.entries("creates");
+        let mut created = self.entries("creates").to_vec();
+        created
+            .iter_mut()
+            .try_for_each(|path| self.step.results.fill(path))
+            .map_err(|error| error.within("creates"))?;
         Ok((!created.is_empty() && created.iter().all(exists)).then_some("Not run: what it creates is already there"))
     }
 
@@ -102,7 +106,9 @@ impl<'a> Guards<'a> {
     }
 
     fn succeeds(&self, command: &Value, options: Map) -> Result<bool> {
-        let args = Args { positional: vec![command.clone()], named: options };
+        let mut command = command.clone();
+        self.step.results.fill(&mut command)?;
+        let args = Args { positional: vec![command], named: options };
         let args = args.with("python_shell", true).with("ignore_retcode", true);
         Ok(self.states.call(self.step, "cmd.retcode", args)? == Value::Int(0))
     }

@@ -4,6 +4,7 @@ mod attempt;
 mod gate;
 mod guards;
 mod report;
+mod results;
 mod schedule;
 mod slots;
 
@@ -12,10 +13,12 @@ use std::time::Duration;
 use brine_data::{Args, Map, Result, Value, error};
 
 pub use report::Report;
+pub use results::{REGISTERED, registered_view};
 
 use crate::compile::Node;
 use crate::keywords::Requisite;
 use crate::{HashSet, Outcome, Program};
+use results::Results;
 use schedule::Run;
 
 /// The states themselves, and the little else that a run needs from the world.
@@ -48,6 +51,12 @@ pub trait States: Sync {
         false
     }
 
+    /// A dry run has passed over a state that might do anything.
+    fn foresee_anything(&self);
+
+    /// From now on, what is in `secret` is to be hidden wherever it turns up.
+    fn conceal(&self, secret: &Value);
+
     fn pause(&self, duration: Duration);
 
     /// A state is over. `result` is about to be kept under `key`, and may still be amended.
@@ -59,7 +68,7 @@ pub trait States: Sync {
 pub struct Step<'a> {
     /// With its module: `file.managed`.
     pub function: &'a str,
-    /// Slots are filled in. For a reaction, `fun` is `mod_watch`, `sfun` the state's own function, `__reqs__` the
+    /// Slots and references are filled in. For a reaction, `fun` is `mod_watch`, `sfun` the state's own function, `__reqs__` the
     /// low data of its requisites by kind, and `__changed__` lists the watched states that changed as `module: ID`.
     pub low: &'a Map,
     /// Plan the reaction to `watch` or `listen`, not the state.
@@ -67,6 +76,7 @@ pub struct Step<'a> {
     /// The plan will not be carried out. Only the user's own code, which plans and acts in one, needs to know.
     pub dry_run: bool,
     program: &'a Program,
+    results: &'a Results<'a>,
     /// `None` for a listener, which has no requisites.
     node: Option<Node>,
 }
@@ -100,6 +110,8 @@ pub struct RunOptions {
     pub failhard: bool,
     /// How many `parallel` states may work at once; 0 for any number.
     pub max_parallel: usize,
+    /// No state is called, so there are no results to refer to.
+    pub mock: bool,
 }
 
 /// Runs every state, then the listeners.

@@ -104,7 +104,7 @@ fn without_name(key: String, low: &Map, number: usize) -> String {
     }
 }
 
-fn mask(value: &mut Value) {
+pub(super) fn mask(value: &mut Value) {
     match value {
         Value::List(items) => items.iter_mut().for_each(mask),
         Value::Map(map) => map.values_mut().for_each(mask),

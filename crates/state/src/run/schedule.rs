@@ -10,6 +10,7 @@ use parking_lot::{Condvar, Mutex};
 use super::attempt::{Attempt, Mode};
 use super::gate::{Done, Gate, Seen, Summary};
 use super::report::{Ledger, Report, Ticket};
+use super::results::Results;
 use super::{RunOptions, States};
 use crate::compile::Node;
 use crate::keywords::Requisite;
@@ -30,6 +31,7 @@ pub(super) struct Run<'a> {
     at_work: Mutex<usize>,
     vacancy: Condvar,
     ledger: Ledger<'a>,
+    results: Results<'a>,
 }
 
 impl<'a> Run<'a> {
@@ -44,6 +46,7 @@ impl<'a> Run<'a> {
             at_work: Mutex::new(0),
             vacancy: Condvar::new(),
             ledger: Ledger::new(states),
+            results: Results::new(program, states, options.mock),
         }
     }
 
@@ -162,16 +165,17 @@ impl<'a> Run<'a> {
     /// Says whether the run goes on.
     fn notify(&self, listener: &Chunk) -> bool {
         let ticket = Ticket::start(self.ledger.next_number());
-        let outcome = match self.states.reacts(&listener.function) {
+        let mut outcome = match self.states.reacts(&listener.function) {
             true => {
-                Attempt { program: self.program, states: self.states, chunk: listener, node: None, mode: self.mode() }
-                    .reaction()
+                let (program, states, results) = (self.program, self.states, &self.results);
+                Attempt { program, states, results, chunk: listener, node: None, mode: self.mode() }.reaction()
             }
             false => {
                 let error = error!("'{}' has no reaction to a change, so it cannot listen", listener.function);
                 Outcome::failed(self.program.locate(error.with_hint("use 'onchanges' instead"), listener, None))
             }
         };
+        self.results.keep(None, listener, &mut outcome, true);
         let goes_on = !self.stops_run(listener, &outcome);
         let key = format!("{}_|-{}_|-{}_|-mod_watch", listener.module, listener.id, listener.name);
         self.ledger.record(key, &listener.low, ticket, outcome);
@@ -183,6 +187,7 @@ impl<'a> Run<'a> {
         if self.stops_run(chunk, &outcome) {
             self.halted.store(true, Ordering::SeqCst);
         }
+        self.results.keep(Some(number), chunk, &mut outcome, ran);
         if !ran {
             outcome.extra = Map::from_iter([("__state_ran__", false)]);
         }
@@ -202,7 +207,7 @@ impl<'a> Run<'a> {
 
     fn attempt(&self, node: Node, mode: Mode) -> Attempt<'_> {
         let (program, states) = (self.program, self.states);
-        Attempt { program, states, chunk: &program.chunks[node.chunk], node: Some(node), mode }
+        Attempt { program, states, results: &self.results, chunk: &program.chunks[node.chunk], node: Some(node), mode }
     }
 
     fn mode(&self) -> Mode {

@@ -4,32 +4,44 @@ use brine_data::{Args, ErrorKind, Map, Result, Value, error, path};
 
 use super::{States, Step};
 use crate::is_global_argument;
+use crate::named::texts;
 
 const MARK: &str = "__slot__:";
 
-/// The low data of `step`, with the slots in the state's own arguments filled in.
+/// The runner's own arguments that reach the state's code, and may refer to a result.
+const SURROUNDINGS: [&str; 4] = ["runas", "runas_password", "saltenv", "umask"];
+
+/// The low data of `step`, with the slots and references in the state's own arguments filled in.
 pub(super) fn fill_arguments(states: &dyn States, step: Step) -> Result<Map> {
     let mut low = step.low.clone();
-    for (key, value) in step.low.iter().filter(|(_, value)| has_slot(value)) {
-        let name = key.as_str().unwrap_or_default();
+    let has_reference = |value: &Value| step.results.are_referred_to() && !texts(value).is_empty();
+    for (key, value) in step.low.iter().filter(|(_, value)| has_slot(value) || has_reference(value)) {
+        let (name, mut filled) = (key.as_str().unwrap_or_default(), value.clone());
+        let what = if has_slot(value) { "the slot in" } else { "argument" };
         if !is_global_argument(name) || states.declares(step.function, name) {
-            let mut value = value.clone();
-            fill(states, step, &mut value).map_err(|error| error.within(format_args!("the slot in '{key}'")))?;
-            low.insert(key, value);
+            fill(states, step, &mut filled)
+        } else if SURROUNDINGS.contains(&name) {
+            step.results.fill(&mut filled)
+        } else {
+            continue;
         }
+        .map_err(|error| error.within(format_args!("{what} '{key}'")))?;
+        low.insert(key, filled);
     }
     Ok(low)
 }
 
+/// Slots and references are filled in one pass, so that neither reads what the other has given.
 pub(super) fn fill(states: &dyn States, step: Step, value: &mut Value) -> Result<()> {
-    let fill_text = |value: &mut Value| {
-        if let Some(text) = value.as_str().and_then(|text| text.strip_prefix(MARK)) {
-            *value = Slot::parse(text)?.evaluate(states, step)?;
-        }
-        Ok(())
+    let fill_text = |value: &mut Value| match value.as_str().and_then(|text| text.strip_prefix(MARK)) {
+        Some(text) => Slot::parse(text)?.evaluate(states, step).map(|result| *value = result),
+        None => step.results.fill(value),
     };
     let fill_item = |value: &mut Value| match value {
-        Value::Map(map) => map.values_mut().try_for_each(fill_text),
+        Value::Map(map) => {
+            map.values_mut().try_for_each(fill_text)?;
+            step.results.fill_keys(map)
+        }
         other => fill_text(other),
     };
     match value {
@@ -74,14 +86,17 @@ impl<'a> Slot<'a> {
         Some(Slot { function: function.trim(), args, key, suffix })
     }
 
-    fn evaluate(self, states: &dyn States, step: Step) -> Result<Value> {
+    fn evaluate(mut self, states: &dyn States, step: Step) -> Result<Value> {
+        let mut suffix = self.suffix.map(Value::from);
+        let given = self.args.positional.iter_mut().chain(self.args.named.values_mut());
+        given.chain(&mut suffix).try_for_each(|value| step.results.fill(value))?;
         let mut value = states.call(step, self.function, self.args)?;
         if let Some(key) = self.key {
             value = path::get(&value, key, ".").cloned().unwrap_or_default();
         }
-        match (value, self.suffix) {
+        match (value, suffix) {
             (value, None) => Ok(value),
-            (Value::Str(text), Some(suffix)) => Ok((text + suffix).into()),
+            (Value::Str(text), Some(suffix)) => Ok(format!("{text}{suffix}").into()),
             (other, Some(_)) => Err(error!("'~' adds to text, but '{}' gave {}", self.function, other.kind())),
         }
     }

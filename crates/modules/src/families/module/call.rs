@@ -33,6 +33,10 @@ impl Call {
 pub(super) fn spread(job: &Reader, function: &str, written: Map) -> Result<Args> {
     let mut given: Map = written.into_iter().map(|(key, value)| (unprefixed(key), value)).collect();
     let Some(signature) = signature(job, function)? else { return Ok(Args::named(given)) };
+    // The state language has taken this name since, and trees pass it on without a prefix.
+    if signature.iter().any(|name| name == "register") {
+        given.extend(job.scope().state.iter().filter_map(|low| Some(("register", low.get("register")?))));
+    }
     let mut take = |stars: &str, usual: &str| {
         let own = signature.iter().filter_map(|name| name.strip_prefix(stars)).find(|name| !name.starts_with('*'));
         own.and_then(|own| given.remove(own))

@@ -205,6 +205,14 @@ impl States for Dispatcher<'_> {
         needed.iter().flatten().any(|effect| self.job.host().foresees(effect))
     }
 
+    fn foresee_anything(&self) {
+        self.job.host().foresee(Foreseen::Anything);
+    }
+
+    fn conceal(&self, secret: &Value) {
+        self.job.conceal(secret);
+    }
+
     fn path_exists(&self, path: &str) -> bool {
         Path::new(path).exists()
     }

@@ -108,6 +108,7 @@ impl<'a> Session<'a> {
             dry_run: self.job.option("test")?,
             failhard: self.job.option("failhard")?,
             max_parallel: self.job.option("state_max_parallel")?,
+            mock: self.order.manner.mock,
         })
     }
 
