@@ -110,6 +110,10 @@ pub enum Question {
     Start { grains: Vec<String> },
     /// The body is a mapping of the event's fields, which are not put under `data`.
     FlatEvent { tag: String },
+    /// The body is a `MineRequest`, and that of the answer to a read a list of `MineFind`.
+    Mine,
+    /// The body is a `Publication`, and that of the answer a value. It is never asked twice.
+    Publish,
     #[serde(other)]
     Unknown,
 }
