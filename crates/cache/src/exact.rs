@@ -1,12 +1,8 @@
 //! A [`Value`] written so that it comes back exactly. MessagePack would lose very large numbers and whether a map
 //! is ordered, and then a cached render could differ from a fresh one.
 
+use brine_data::yaml::Outline;
 use brine_data::{Map, Value};
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
-
-/// Serialises as one string of bytes. Only for records that are authenticated before they are decoded.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Exact(pub Value);
 
 const NULL: u8 = 0;
 const FALSE: u8 = 1;
@@ -19,13 +15,23 @@ const LIST: u8 = 7;
 const MAP: u8 = 8;
 const ORDERED_MAP: u8 = 9;
 
-impl Exact {
-    /// Equal bytes mean that no template can tell two values apart.
-    pub fn bytes(value: &Value) -> Vec<u8> {
-        let mut out = Vec::with_capacity(256);
-        write(value, &mut out);
-        out
-    }
+/// Equal bytes mean that no template can tell two values apart.
+pub fn bytes(value: &Value) -> Vec<u8> {
+    let mut out = Vec::with_capacity(512);
+    write(value, &mut out);
+    out
+}
+
+/// A render's value and its outline.
+pub fn outlined(value: &Value, outline: &Outline) -> Vec<u8> {
+    let mut out = bytes(value);
+    write_outline(outline, &mut out);
+    out
+}
+
+/// Only for bytes that are authenticated: it does not limit their depth.
+pub fn read_outlined(mut bytes: &[u8]) -> Option<(Value, Outline)> {
+    Some((read(&mut bytes)?, read_outline(&mut bytes)?))
 }
 
 fn write(value: &Value, out: &mut Vec<u8>) {
@@ -52,9 +58,19 @@ fn write_sized(tag: u8, bytes: &[u8], out: &mut Vec<u8>) {
     out.extend_from_slice(bytes);
 }
 
-/// The length follows in groups of seven bits, lowest first.
-fn write_header(tag: u8, mut length: usize, out: &mut Vec<u8>) {
+fn write_outline(outline: &Outline, out: &mut Vec<u8>) {
+    write_length(outline.line, out);
+    write_length(outline.children.len(), out);
+    outline.children.iter().for_each(|child| write_outline(child, out));
+}
+
+fn write_header(tag: u8, length: usize, out: &mut Vec<u8>) {
     out.push(tag);
+    write_length(length, out);
+}
+
+/// In groups of seven bits, lowest first.
+fn write_length(mut length: usize, out: &mut Vec<u8>) {
     while length >= 0x80 {
         out.push(length as u8 | 0x80);
         length >>= 7;
@@ -71,15 +87,36 @@ fn read(input: &mut &[u8]) -> Option<Value> {
         FLOAT => Value::Float(f64::from_le_bytes(read_sized(input)?.try_into().ok()?)),
         STR => str::from_utf8(read_sized(input)?).ok()?.into(),
         BYTES => Value::Bytes(read_sized(input)?.to_vec()),
-        LIST => Value::List((0..read_length(input)?).map(|_| read(input)).collect::<Option<_>>()?),
+        LIST => Value::List(read_each(input, read)?),
         tag @ (MAP | ORDERED_MAP) => {
-            let entries = (0..read_length(input)?).map(|_| Some((read(input)?, read(input)?)));
-            let mut map: Map = entries.collect::<Option<_>>()?;
+            let length = read_count(input)?;
+            let mut map = Map::with_capacity(length);
+            for _ in 0..length {
+                map.insert(read(input)?, read(input)?);
+            }
             map.set_ordered(tag == ORDERED_MAP);
             Value::Map(map)
         }
         _ => return None,
     })
+}
+
+fn read_each<T>(input: &mut &[u8], read_one: fn(&mut &[u8]) -> Option<T>) -> Option<Vec<T>> {
+    let length = read_count(input)?;
+    let mut items = Vec::with_capacity(length);
+    for _ in 0..length {
+        items.push(read_one(input)?);
+    }
+    Some(items)
+}
+
+/// Each item takes at least a byte.
+fn read_count(input: &mut &[u8]) -> Option<usize> {
+    read_length(input).filter(|count| *count <= input.len())
+}
+
+fn read_outline(input: &mut &[u8]) -> Option<Outline> {
+    Some(Outline { line: read_length(input)?, children: read_each(input, read_outline)? })
 }
 
 fn read_sized<'a>(input: &mut &'a [u8]) -> Option<&'a [u8]> {
@@ -97,19 +134,6 @@ fn read_length(input: &mut &[u8]) -> Option<usize> {
         }
     }
     None
-}
-
-impl Serialize for Exact {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_bytes(&Exact::bytes(&self.0))
-    }
-}
-
-impl<'de> Deserialize<'de> for Exact {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Exact, D::Error> {
-        let bytes = serde_bytes::ByteBuf::deserialize(deserializer)?;
-        read(&mut bytes.as_slice()).map(Exact).ok_or_else(|| de::Error::custom("a damaged value"))
-    }
 }
 
 #[cfg(test)]
@@ -139,10 +163,11 @@ mod tests {
         let mut rng = fastrand::Rng::with_seed(1);
         for _ in 0..500 {
             let value = any_value(&mut rng, 4);
-            let bytes = Exact::bytes(&value);
-            let back = read(&mut bytes.as_slice()).unwrap();
-            assert_eq!((&back, Exact::bytes(&back)), (&value, bytes.clone()));
-            assert_eq!(read(&mut &bytes[..rng.usize(0..bytes.len())]), None);
+            let outline = Outline { line: rng.usize(..), children: vec![Outline::default(); rng.usize(0..200)] };
+            let written = outlined(&value, &outline);
+            let back = read_outlined(&written).unwrap();
+            assert_eq!((bytes(&back.0), back), (bytes(&value), (value, outline)));
+            assert_eq!(read_outlined(&written[..rng.usize(0..written.len())]), None);
         }
     }
 }

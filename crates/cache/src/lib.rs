@@ -5,7 +5,7 @@
 
 mod blobs;
 mod digest;
-mod exact;
+pub mod exact;
 mod files;
 mod folder;
 pub mod git;
@@ -18,7 +18,6 @@ mod vault;
 mod watched;
 
 pub use digest::Digest;
-pub use exact::Exact;
 pub use files::{Answer, FileInfo, FileServer, Listing, Query};
 pub use folder::{Folder, Usage};
 pub use listing::Ignored;

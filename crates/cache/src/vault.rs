@@ -1,5 +1,8 @@
 //! Cached records that may hold secrets: pillar, its sources and rendered text.
 
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -40,7 +43,7 @@ impl Vault {
     /// A record that is missing, damaged, or from another key or format is `None`.
     pub fn get<T: DeserializeOwned>(&self, name: &[u8]) -> Option<T> {
         let name = self.file_name(name);
-        let mut stored = std::fs::read(self.folder.path(SHELF, name)).ok()?;
+        let mut stored = read(&self.folder.path(SHELF, name)).ok()?;
         let (nonce, sealed) = stored.split_at_mut_checked(NONCE_LEN)?;
         let nonce = Nonce::try_assume_unique_for_key(nonce).ok()?;
         msgpack::decode(self.sealing.open_in_place(nonce, Aad::from(name), sealed).ok()?).ok()
@@ -56,7 +59,7 @@ impl Vault {
 
     /// Notes that the record is known to hold now, without writing it again.
     pub fn confirm(&self, name: &[u8]) {
-        let record = std::fs::File::open(self.folder.path(SHELF, self.file_name(name)));
+        let record = File::open(self.folder.path(SHELF, self.file_name(name)));
         if let Err(error) = record.and_then(|record| record.set_modified(SystemTime::now())) {
             tracing::debug!("cannot mark a cached record: {error}");
         }
@@ -78,4 +81,15 @@ impl Vault {
     fn file_name(&self, name: &[u8]) -> Digest {
         Digest::of(hmac::sign(&self.naming, name).as_ref())
     }
+}
+
+/// Most records take one call. One that this cut short would fail to decrypt, and be a miss.
+fn read(path: &Path) -> io::Result<Vec<u8>> {
+    const USUAL: usize = 4096;
+    let (mut file, mut stored) = (File::open(path)?, vec![0; USUAL]);
+    match file.read(&mut stored)? {
+        USUAL => drop(file.read_to_end(&mut stored)?),
+        length => stored.truncate(length),
+    }
+    Ok(stored)
 }

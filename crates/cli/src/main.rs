@@ -12,10 +12,15 @@ mod progress;
 
 use std::process::ExitCode;
 
+use brine_system::heap::Heap;
+
 use crate::exit::Exit;
 
 /// Templates, includes and nested data all recurse. Only the pages that are touched cost memory.
 const STACK_BYTES: usize = 256 << 20;
+
+#[global_allocator]
+static HEAP: Heap = Heap;
 
 fn main() -> ExitCode {
     let work = std::thread::Builder::new().name("brine".into()).stack_size(STACK_BYTES).spawn(run);

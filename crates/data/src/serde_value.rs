@@ -87,7 +87,7 @@ impl<'de> Visitor<'de> for AnyValue {
         Ok(Value::Null)
     }
 
-    // A declared length comes from outside, so neither collection reserves room for it.
+    // A declared length comes from outside, so neither collection reserves much room for it.
     fn visit_seq<A: SeqAccess<'de>>(self, mut access: A) -> Result<Value, A::Error> {
         let mut items = Vec::new();
         while let Some(item) = access.next_element()? {
@@ -97,7 +97,7 @@ impl<'de> Visitor<'de> for AnyValue {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Value, A::Error> {
-        let mut map = Map::new();
+        let mut map = Map::with_capacity(access.size_hint().unwrap_or(0).min(16));
         while let Some((key, value)) = access.next_entry::<Value, Value>()? {
             map.insert(key, value);
         }

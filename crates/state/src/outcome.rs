@@ -1,6 +1,6 @@
 //! What became of one state.
 
-use brine_data::{Error, Map, Value, map};
+use brine_data::{Error, Map, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -60,7 +60,9 @@ impl Outcome {
     /// A state's return: `name`, `result`, `changes`, `comment` and the further keys.
     pub fn into_map(self, name: Value) -> Map {
         let Outcome { verdict, comment, changes, extra } = self;
-        let mut result = map! { "name" => name, "changes" => changes, "result" => verdict, "comment" => comment };
+        // With room for the five keys that the runner adds.
+        let mut result = Map::with_capacity(9 + extra.len());
+        result.extend([("name", name), ("changes", changes.into()), ("result", verdict.into()), ("comment", comment.into())]);
         result.extend(extra);
         result
     }

@@ -2,7 +2,7 @@
 
 use std::any::{Any, TypeId};
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use brine_data::Result;
@@ -73,6 +73,12 @@ impl Host {
     pub fn foresees(&self, effect: &Foreseen) -> bool {
         let foreseen = self.foreseen.lock();
         foreseen.contains(effect) || foreseen.contains(&Foreseen::Anything)
+    }
+
+    /// Whether `path`, or a folder above it, would have been removed for certain.
+    pub fn expects_removal(&self, path: &Path) -> bool {
+        let foreseen = self.foreseen.lock();
+        !foreseen.is_empty() && path.ancestors().any(|above| foreseen.contains(&Foreseen::Removal(above.to_owned())))
     }
 
     /// Whether `effect` would have happened for certain.

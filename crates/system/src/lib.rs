@@ -7,6 +7,7 @@ pub mod daemon;
 pub mod facts;
 pub mod firewall;
 pub mod fs;
+pub mod heap;
 mod host;
 pub mod locale;
 pub mod packages;

@@ -1,11 +1,12 @@
 //! `brine call`: one function on this host.
 
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use brine_config::Role;
-use brine_data::{Args, Context, Map, Result, map};
+use brine_data::{Args, Context, Map, Result, Value, map};
 use brine_engine::{Call, Return};
 use brine_minion::{Caller, Progress, Relay};
 
@@ -88,6 +89,7 @@ struct CallFlags {
 }
 
 pub fn run(invocation: &Invocation) -> Ending {
+    brine_system::heap::favour_speed();
     let flags: CallFlags = invocation.parse(REFUSED)?;
     let config = flags.setup.load(invocation, Role::Minion, flags.overrides()?)?.started_as("salt-call");
     config.check_restrictions()?;
@@ -110,7 +112,8 @@ pub fn run(invocation: &Invocation) -> Ending {
     let exit = flags.exit(&returned);
     if returned.success {
         let hints = Hints { outputter: returned.outputter.as_deref(), failed: returned.retcode != 0 };
-        printer.show(&map! { "local" => returned.value }.into(), hints)?;
+        // The process is about to end, and freeing a large return piece by piece would only delay that.
+        printer.show(&ManuallyDrop::new(Value::from(map! { "local" => returned.value })), hints)?;
     } else {
         exit::complain(&returned.value.to_string());
     }

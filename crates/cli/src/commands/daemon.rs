@@ -43,6 +43,7 @@ pub fn minion(invocation: &Invocation) -> Ending {
 }
 
 pub fn worker() -> Ending {
+    brine_system::heap::favour_speed();
     brine_minion::work(start_worker_log)?;
     Ok(Exit::SUCCESS)
 }

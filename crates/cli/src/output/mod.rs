@@ -83,11 +83,13 @@ impl<'a> Hints<'a> {
 impl Printer {
     pub fn show(&self, data: &Value, hints: Hints<'_>) -> Result<()> {
         let suggested = hints.outputter.and_then(|name| Format::from_str(name, false).ok());
-        let text = render(data, self.format.or(suggested).unwrap_or(Format::Nested), &self.style, hints.failed)?;
-        match (text.trim_end(), self.file.as_ref()) {
-            ("", _) => Ok(()),
-            (text, Some(mut file)) => writeln!(file, "{text}").context(|| "cannot write the output file"),
-            (text, None) => console::print(text),
+        let mut text = render(data, self.format.or(suggested).unwrap_or(Format::Nested), &self.style, hints.failed)?;
+        text.truncate(text.trim_end().len());
+        text.push('\n');
+        match self.file.as_ref() {
+            _ if text == "\n" => Ok(()),
+            Some(mut file) => file.write_all(text.as_bytes()).context(|| "cannot write the output file"),
+            None => console::write(&text).map(drop),
         }
     }
 

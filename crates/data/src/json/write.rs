@@ -74,13 +74,20 @@ impl Writer<'_> {
     fn new_line(&mut self, depth: usize) {
         if let Some(indent) = self.style.indent {
             self.out.push('\n');
-            self.out.extend(std::iter::repeat_n(' ', indent.min(WIDEST_INDENT) * depth));
+            const SPACES: &str = "                ";
+            let width = indent.min(WIDEST_INDENT) * depth;
+            (0..width / SPACES.len()).for_each(|_| self.out.push_str(SPACES));
+            self.out.push_str(&SPACES[..width % SPACES.len()]);
         }
     }
 
     fn string(&mut self, text: &str) {
         self.out.push('"');
-        for next in text.chars() {
+        let is_plain = |byte: u8| (b' '..=b'~').contains(&byte) & (byte != b'"') & (byte != b'\\');
+        // Without an early exit the compiler tests many bytes at a time.
+        let (plain, rest) = if text.bytes().fold(true, |all, byte| all & is_plain(byte)) { (text, "") } else { ("", text) };
+        self.out.push_str(plain);
+        for next in rest.chars() {
             match next {
                 '"' => self.out.push_str("\\\""),
                 '\\' => self.out.push_str("\\\\"),

@@ -5,8 +5,6 @@ mod read;
 mod scalar;
 mod write;
 
-use serde::{Deserialize, Serialize};
-
 pub use read::{parse_all, parse_outlined};
 pub use write::{Identity, write_sharing};
 
@@ -14,7 +12,7 @@ use crate::{Result, Value};
 
 /// The line on which each part of a document starts. It has the shape of the value: one child for each entry of
 /// a mapping (at the line of its key) or item of a list, down to a fixed depth.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Outline {
     /// Counted from 1; 0 when unknown.
     pub line: usize,

@@ -295,15 +295,11 @@ struct Entries {
 
 impl Entries {
     fn add(&mut self, key: Value, value: Value, outline: Outline) -> Result<()> {
-        match self.map.entry(key) {
-            indexmap::map::Entry::Occupied(first) => {
-                Err(explain::repeated_key(first.key(), self.outlines[first.index()].line, outline.line))
-            }
-            indexmap::map::Entry::Vacant(free) => {
-                free.insert(value);
-                self.outlines.push(outline);
-                Ok(())
-            }
+        if let Some(first) = self.map.index_of(&key) {
+            return Err(explain::repeated_key(&key, self.outlines[first].line, outline.line));
         }
+        self.map.insert(key, value);
+        self.outlines.push(outline);
+        Ok(())
     }
 }

@@ -2,6 +2,7 @@
 
 mod inspection;
 mod renders;
+mod sources;
 mod trace;
 mod world;
 
@@ -47,6 +48,7 @@ pub(crate) struct Gathered {
     pub extensions: Extensions,
     pub pillars: Pillars,
     pub secrets: Secrets,
+    sources: sources::Sources,
     /// What an inert job would have had to run.
     pub refusals: Mutex<Vec<String>>,
     retcode: Mutex<Option<i32>>,

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use brine_cache::{Digest, Exact};
+use brine_cache::{Digest, exact};
 use brine_data::yaml::Outline;
 use brine_data::{Location, Result, Value, error, text};
 use brine_modules::{Caller, Job, RenderNote, Reuse, Scope};
@@ -48,8 +48,8 @@ struct Record {
     /// Sorted so that files come first: they are the cheapest to check.
     inputs: Vec<(Input, Digest)>,
     secrets: Vec<String>,
-    value: Exact,
-    outline: Outline,
+    #[serde(with = "serde_bytes")]
+    rendered: Vec<u8>,
 }
 
 /// Differs between any two builds of brine, also of the same version.
@@ -65,10 +65,13 @@ impl Context {
         };
         let (name, source) = (self.record_name(order), Digest::of(order.template.source));
         let earlier = match vault.get::<Record>(&name) {
-            Some(record) if self.changes_since(&record, order, source).next().is_none() => {
+            Some(record)
+                if self.changes_since(&record, order, source).next().is_none()
+                    && let Some((value, outline)) = exact::read_outlined(&record.rendered) =>
+            {
                 self.note(order, record.inputs.iter().map(|(input, _)| input), || Reuse::Hit);
                 self.pass_on(record.inputs.into_iter().map(|(input, _)| input), &record.secrets);
-                return Ok(Rendered { value: record.value.0, outline: record.outline });
+                return Ok(Rendered { value, outline });
             }
             earlier => earlier,
         };
@@ -96,16 +99,15 @@ impl Context {
         // An input that cannot be read now was one whose error the template survived. Nothing is kept then.
         let Ok(mut inputs) = inputs.collect::<Result<Vec<_>>>() else { return Ok(Rendered { value, outline }) };
         inputs.sort_by_key(|(input, _)| !matches!(input, Input::Tree(..)));
-        let record =
-            Record { program: PROGRAM.clone(), source, inputs, secrets: traced.secrets, value: Exact(value), outline };
-        vault.put(&name, &record);
-        Ok(Rendered { value: record.value.0, outline: record.outline })
+        let rendered = exact::outlined(&value, &outline);
+        vault.put(&name, &Record { program: PROGRAM.clone(), source, inputs, secrets: traced.secrets, rendered });
+        Ok(Rendered { value, outline })
     }
 
     /// Everything about an order but its source, so that an edit replaces the record instead of adding one.
     fn record_name(&self, order: &Order<'_>) -> Vec<u8> {
         let Order { tree, environment, template, as_text } = order;
-        Exact::bytes(&Value::List(vec![
+        exact::bytes(&Value::List(vec![
             self.resources.minion.as_str().into(),
             (*tree == TreeKind::Pillar).into(),
             self.renders_pillar().into(),

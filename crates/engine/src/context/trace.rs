@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fmt;
 use std::path::PathBuf;
 
-use brine_cache::{Answer, Digest, Exact, FileServer, Query};
+use brine_cache::{Answer, Digest, exact, FileServer, Query};
 use brine_data::{Result, Value, error, msgpack};
 use brine_modules::Job;
 use brine_render::Table;
@@ -101,7 +101,7 @@ impl Context {
 
     pub fn read_in(&self, tree: TreeKind, environment: &str, path: &str) -> Result<Option<Vec<u8>>> {
         self.record(|| Input::Tree(tree, Query::file(environment, path)));
-        self.tree(tree)?.read(environment, path)
+        self.gathered.sources.read(self.tree(tree)?, environment, path)
     }
 
     fn tree(&self, kind: TreeKind) -> Result<&dyn FileServer> {
@@ -118,7 +118,7 @@ impl Context {
 
 /// Tells an absent entry from a null one.
 pub(crate) fn digest_of(entry: Option<Value>) -> Digest {
-    Digest::of(&entry.as_ref().map(Exact::bytes).unwrap_or_default())
+    Digest::of(&entry.as_ref().map(exact::bytes).unwrap_or_default())
 }
 
 /// The state tree, with every use recorded.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use brine_data::{FromValue, Map, Result, Value, error, map};
+use brine_data::{FromValue, Map, Result, Value, error};
 
 use super::extend::Blocks;
 use super::{CompileOptions, Problems};
@@ -27,7 +27,7 @@ pub struct Chunk {
 impl Chunk {
     /// The key of its result.
     pub fn key(&self) -> String {
-        format!("{}_|-{}_|-{}_|-{}", self.module, self.id, self.name, self.short_function())
+        [&self.module, &self.id, &self.name, self.short_function()].join("_|-")
     }
 
     pub fn sls(&self) -> Option<&str> {
@@ -115,13 +115,10 @@ fn flatten(id: &str, block: &Block, declaration: &Arc<Declaration>, problems: &m
     let function = declaration.function(id, problems.files).map_err(|error| problems.errors.push(error));
     problems.complete &= function.is_ok();
     let (module, function) = (&declaration.module, function.ok()?);
-    let mut low = map! {
-        "state" => module,
-        "name" => id,
-        "__sls__" => block.sls.clone(),
-        "__env__" => &block.environment,
-        "__id__" => id,
-    };
+    let mut low = Map::with_capacity(declaration.items.len() + 5);
+    low.extend([("state", module.as_str()), ("name", id)]);
+    low.insert("__sls__", block.sls.clone());
+    low.extend([("__env__", block.environment.as_str()), ("__id__", id)]);
     let mut name = id;
     for setting in declaration.settings() {
         match (setting.key(), &setting.value) {
@@ -140,7 +137,7 @@ fn flatten(id: &str, block: &Block, declaration: &Arc<Declaration>, problems: &m
     Some(Chunk {
         id: id.to_owned(),
         module: module.clone(),
-        function: format!("{module}.{function}"),
+        function: [module, function].join("."),
         name: name.to_owned(),
         low,
         file: block.place.file,

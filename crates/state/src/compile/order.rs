@@ -3,6 +3,7 @@
 //! Of the states whose requisites are all placed, the next is the one with the lowest `order`. A state borrows the
 //! `order` of one that waits directly for it, if that is lower. Ties go by module, name and function.
 
+use std::cell::OnceCell;
 use std::cmp::{Ordering, Reverse};
 use std::collections::BinaryHeap;
 
@@ -48,6 +49,7 @@ pub(super) fn sort(chunks: &mut [Chunk], graph: &Graph, problems: &mut Problems)
             }
         }
     }
+    drop(ready);
     let settled = orders.settled;
     report_cycles(chunks, graph, &waiting, problems);
     for (chunk, order) in chunks.iter_mut().zip(settled) {
@@ -69,14 +71,42 @@ impl Waiting {
     }
 }
 
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Rank {
+struct Rank<'a> {
     borrowed: Number,
     own: Number,
-    label: String,
-    key: String,
+    chunk: &'a Chunk,
     node: Node,
+    /// Made only when it is needed, which with automatic order is never.
+    tie_break: OnceCell<(String, String, Node)>,
 }
+
+impl Rank<'_> {
+    fn tie_break(&self) -> &(String, String, Node) {
+        let Rank { chunk, node, .. } = *self;
+        self.tie_break.get_or_init(|| ([&chunk.module, &chunk.name, chunk.short_function()].concat(), chunk.key(), node))
+    }
+}
+
+impl Ord for Rank<'_> {
+    fn cmp(&self, other: &Self) -> Ordering {
+        let by_order = (&self.borrowed, &self.own).cmp(&(&other.borrowed, &other.own));
+        by_order.then_with(|| self.tie_break().cmp(other.tie_break()))
+    }
+}
+
+impl PartialOrd for Rank<'_> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Rank<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Rank<'_> {}
 
 #[derive(PartialEq)]
 struct Number(f64);
@@ -114,12 +144,11 @@ impl<'a> Orders<'a> {
         Orders { chunks, graph, lowest, unnumbered: unnumbered as f64, settled: vec![None; chunks.len()] }
     }
 
-    fn rank(&mut self, node: Node) -> Rank {
+    fn rank(&mut self, node: Node) -> Rank<'a> {
         let own = self.settle(node.chunk);
         let borrowed = self.borrowed(node).min(own);
         let chunk = &self.chunks[node.chunk];
-        let label = [&chunk.module, &chunk.name, chunk.short_function()].concat();
-        Rank { borrowed: Number(borrowed), own: Number(own), label, key: chunk.key(), node }
+        Rank { borrowed: Number(borrowed), own: Number(own), chunk, node, tie_break: OnceCell::new() }
     }
 
     /// As in Salt, a follower is passed over if one with a weightier kind of requisite was linked before it.

@@ -1,7 +1,7 @@
 //! Handing each state of a run to the code that implements it, and telling the world how it went.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI32, Ordering};
 use std::time::Duration;
@@ -11,7 +11,8 @@ use brine_state::{Outcome, Planned, Program, States, Step, Verdict};
 use brine_system::{Foreseen, process};
 
 use super::disabled::Bars;
-use super::{StateKind, pauses};
+use super::pauses::Pauses;
+use super::StateKind;
 use crate::{Change, Plan, Scope, Writer};
 
 pub(super) struct Dispatcher<'a> {
@@ -19,7 +20,7 @@ pub(super) struct Dispatcher<'a> {
     /// Those that the run names.
     built_in: HashMap<&'a str, Option<StateKind>, foldhash::fast::RandomState>,
     bars: Bars,
-    pauses: PathBuf,
+    pauses: Pauses,
     /// The run's own, and whether states are held to it.
     environment: String,
     environment_locked: bool,
@@ -39,7 +40,7 @@ impl<'a> Dispatcher<'a> {
             job,
             built_in,
             bars: Bars::read(job)?,
-            pauses: pauses::path(job, &job.info().jid),
+            pauses: Pauses::of(job),
             environment: job.environment(None)?,
             environment_locked: job.config().get("lock_saltenv")?,
             dry_run: job.option("test")?,
@@ -126,7 +127,7 @@ impl<'a> Dispatcher<'a> {
 
 impl States for Dispatcher<'_> {
     fn may_begin(&self, low: &Map) -> bool {
-        low.get("__id__").is_none_or(|id| pauses::observe(&self.pauses, id))
+        low.get("__id__").is_none_or(|id| self.pauses.observe(id))
     }
 
     fn barred(&self, function: &str) -> Result<Option<Outcome>> {
@@ -233,7 +234,11 @@ impl States for Dispatcher<'_> {
                 }
             }
         }
-        self.reload(low, result.get("changes").is_some_and(Value::is_truthy));
+        let changed = result.get("changes").is_some_and(Value::is_truthy);
+        self.reload(low, changed);
+        if changed {
+            self.pauses.look_again();
+        }
 
         // The result itself may go to code, which must get the true values.
         let (mut shown_key, mut shown) = (Value::from(key), Value::from(result.clone()));

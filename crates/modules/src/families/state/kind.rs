@@ -1,8 +1,11 @@
 //! What stands behind the name of a state, and which of a state's arguments are its own.
 
+use std::collections::HashMap;
+
 use brine_data::args::{Param, ParamKind, Strictness};
 use brine_data::{Args, Error, ErrorKind, Map, Value, error};
 use brine_state::{global_arguments, is_global_argument};
+use foldhash::fast::RandomState;
 
 use crate::{Reader, StateFunction, registry};
 
@@ -10,21 +13,29 @@ use crate::{Reader, StateFunction, registry};
 pub struct StateKind {
     pub function: &'static StateFunction,
     pub params: Vec<Param>,
+    /// For each name that it or the runner knows, whether it is one of its own.
+    known: HashMap<&'static str, bool, RandomState>,
 }
 
 impl StateKind {
     pub fn named(name: &str) -> Option<StateKind> {
-        registry::state(name).map(|function| StateKind { function, params: (function.declared.params)() })
+        let function = registry::state(name)?;
+        let params = (function.declared.params)();
+        let own = params.iter().map(|param| (param.name, true));
+        let runners = global_arguments().filter(|name| is_global_argument(name)).map(|name| (name, false));
+        Some(StateKind { function, known: runners.chain(own).collect(), params })
     }
 
     pub fn declares(&self, argument: &str) -> bool {
-        self.params.iter().any(|param| param.name == argument)
+        self.known.get(argument) == Some(&true)
     }
 
     /// Leaves out what is the runner's business.
     pub fn arguments(&self, low: &Map) -> Args {
-        let is_own = |key: &Value| key.as_str().is_none_or(|key| !is_global_argument(key) || self.declares(key));
-        Args::named(low.iter().filter(|(key, _)| is_own(key)).collect())
+        let is_own = |key: &str| self.known.get(key).copied().unwrap_or_else(|| !is_global_argument(key));
+        let mut own = Map::with_capacity(low.len());
+        own.extend(low.iter().filter(|(key, _)| key.as_str().is_none_or(is_own)));
+        Args::named(own)
     }
 
     /// The arguments that it has no use for. One that takes any has none such.

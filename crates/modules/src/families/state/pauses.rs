@@ -6,11 +6,13 @@ use std::time::{Duration, Instant};
 use brine_data::args::OneOrMany;
 use brine_data::{Context, FromValue, Map, Result, Value, json, map};
 use brine_system::private::{self, Durability};
+use parking_lot::Mutex;
 
 use super::lock;
 use crate::{Reader, Writer, function};
 
 const EVERY_STATE: &str = "__all__";
+const FRESH: Duration = Duration::from_micros(500);
 const POLL: Duration = Duration::from_millis(200);
 
 /// Makes the state run `jid` wait before the state `state_id`, or before each one, until `state.resume`.
@@ -47,22 +49,46 @@ fn get_pauses(job: &Reader, jid: OneOrMany<String>) -> Result<Map> {
     Ok(running.and_then(|jid| Some((jid, read(&path(job, jid))?))).into_iter().collect())
 }
 
-/// Waits as long as the file at `path` asks, and says whether the run goes on.
-pub(super) fn observe(path: &Path, id: &Value) -> bool {
-    let since = Instant::now();
-    while let Some(request) = read(path).and_then(|all| all.get(id).or(all.get(EVERY_STATE)).cloned()) {
-        let limit = request.get("duration").and_then(|seconds| Duration::from_value(seconds.clone()).ok());
-        if request.get("kill").is_some() {
-            return false;
-        } else if limit.is_some_and(|limit| since.elapsed() >= limit) {
-            break;
-        }
-        std::thread::sleep(POLL);
-    }
-    true
+/// One run's view of the requests that are made of it.
+pub(super) struct Pauses {
+    path: PathBuf,
+    /// When there was last seen to be none. A converged state takes less time than looking does.
+    none_at: Mutex<Option<Instant>>,
 }
 
-pub(super) fn path(job: &Reader, jid: &str) -> PathBuf {
+impl Pauses {
+    pub fn of(job: &Reader) -> Pauses {
+        Pauses { path: path(job, &job.info().jid), none_at: Mutex::default() }
+    }
+
+    /// Waits as long as it is asked to, and says whether the run goes on.
+    pub fn observe(&self, id: &Value) -> bool {
+        let since = Instant::now();
+        if self.none_at.lock().is_some_and(|seen| since.duration_since(seen) < FRESH) {
+            return true;
+        } else if !self.path.exists() {
+            *self.none_at.lock() = Some(since);
+            return true;
+        }
+        while let Some(request) = read(&self.path).and_then(|all| all.get(id).or(all.get(EVERY_STATE)).cloned()) {
+            let limit = request.get("duration").and_then(|seconds| Duration::from_value(seconds.clone()).ok());
+            if request.get("kill").is_some() {
+                return false;
+            } else if limit.is_some_and(|limit| since.elapsed() >= limit) {
+                break;
+            }
+            std::thread::sleep(POLL);
+        }
+        true
+    }
+
+    /// A state that did something may itself have made a request.
+    pub fn look_again(&self) {
+        *self.none_at.lock() = None;
+    }
+}
+
+fn path(job: &Reader, jid: &str) -> PathBuf {
     job.config().state_dir().join("state_pauses.v1").join(file_name(jid))
 }
 

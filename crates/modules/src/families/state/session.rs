@@ -62,6 +62,14 @@ pub(super) fn compile(job: &Reader, high: High) -> Result<Program, Halt> {
     Ok(program)
 }
 
+/// Freeing thousands of states takes as long as running a tenth of them, and nobody needs to wait for it.
+fn discard(program: Program) {
+    if program.chunks().len() >= 1000 {
+        // Without a thread it is freed here.
+        let _ = std::thread::Builder::new().stack_size(8 << 20).spawn(move || drop(program));
+    }
+}
+
 /// A state run that has its turn.
 pub(super) struct Session<'a> {
     caller: &'a Writer,
@@ -89,6 +97,7 @@ impl<'a> Session<'a> {
     pub fn run(&self, high: High) -> Result<Value, Halt> {
         let program = compile(&self.job, high)?;
         let report = brine_state::run(&program, &self.dispatcher(&program)?, self.options()?);
+        discard(program);
         Ok(self.conclude(report).into())
     }
 
