@@ -4,12 +4,11 @@ use std::fmt;
 use std::io::{self, Read};
 use std::path::Path;
 
-use brine_data::args::{NoEffect, Unsupported};
 use brine_data::digest::Hasher;
-use brine_data::{Arguments, Context, Map, Result, bail, error, map};
+use brine_data::{Context, Map, Result, bail, error, map};
 use brine_system::fs;
 
-use super::{Fetching, Source};
+use super::{Fetching, Signature, Signed, Signers, Source};
 use crate::Reader;
 
 /// Each with the number of hex digits that gives it away.
@@ -35,18 +34,9 @@ pub(crate) struct Verification {
     pub insecure_tls: bool,
     /// For a file of hashes in the tree.
     pub saltenv: Option<String>,
-}
-
-/// Salt's checks of GPG signatures.
-#[derive(Arguments)]
-pub(crate) struct Signatures {
-    _signature: Unsupported,
-    _source_hash_sig: Unsupported,
-    _signed_by_any: Unsupported,
-    _signed_by_all: Unsupported,
-    _keyring: NoEffect,
-    _gnupghome: NoEffect,
-    _sig_backend: NoEffect,
+    /// What a file of hashes must bear.
+    pub hash_signature: Signature,
+    pub signers: Signers,
 }
 
 impl Verification {
@@ -70,12 +60,19 @@ impl Verification {
         Fetching { checksum: None, insecure_tls: self.insecure_tls }
     }
 
+    pub fn demand(&self, signature: &Signature) -> Option<Box<Signed>> {
+        self.signers.demand(signature, self.unchecked())
+    }
+
     pub fn checksum(&self, job: &Reader, hash: &str, source: &Source, target: &Path) -> Result<Checksum> {
         if !hash.starts_with('/') && !hash.contains("://") {
             return Checksum::parse(hash).map_err(|error| error.within("source_hash"));
         }
         let list = Source::parse(job, hash, self.saltenv.clone())?;
-        let text = list.read(job, &self.unchecked()).map_err(|error| error.within("source_hash"))?;
+        let mut text = list.read(job, &self.unchecked()).map_err(|error| error.within("source_hash"))?;
+        if let Some(signed) = self.demand(&self.hash_signature) {
+            text = signed.covered(job, text, &list)?;
+        }
         let target = target.file_name().map(|name| name.to_string_lossy().into_owned());
         let names: Vec<String> =
             [self.hash_name.clone(), target, Some(source.file_name())].into_iter().flatten().collect();

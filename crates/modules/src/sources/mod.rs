@@ -4,6 +4,7 @@ mod checksum;
 mod choice;
 mod download;
 pub(crate) mod http;
+mod signature;
 mod source;
 mod template;
 
@@ -11,9 +12,10 @@ use std::path::PathBuf;
 
 use brine_data::{Map, Result};
 
-pub(crate) use checksum::{Checksum, Signatures, Verification, hash_file};
+pub(crate) use checksum::{Checksum, Verification, hash_file};
 pub(crate) use choice::Sources;
 pub(crate) use download::{Download, Fetching};
+pub(crate) use signature::{Signature, Signed, Signers};
 pub(crate) use source::Source;
 pub(crate) use template::{looks_binary, render_text, variables};
 

@@ -1,8 +1,9 @@
-//! Settings of the whole host: kernel parameters and modules, mounts, time zone, locale and alternatives.
+//! Settings of the whole host: kernel parameters and modules, mounts, time zone, locale, labels and alternatives.
 
 pub mod alternatives;
 pub mod fstab;
 pub mod kernel_modules;
+pub mod labels;
 mod lines;
 pub mod locales;
 pub mod mounts;

@@ -18,7 +18,7 @@ use super::records::{Extraction, Listing};
 use super::unpack::Unpacking;
 use crate::families::file::paths;
 use crate::families::file::wanted::Wanted;
-use crate::sources::{self, Download, Fetching, Signatures, Source, Sources, Verification};
+use crate::sources::{self, Download, Fetching, Signature, Signed, Signers, Source, Sources, Verification};
 use crate::{Plan, Reader, Writer, state};
 
 #[derive(Arguments)]
@@ -86,8 +86,12 @@ struct Extracted {
     #[arg(default = true)]
     verify_ssl: bool,
     _saltenv: NoEffect,
+    /// True if the archive must bear a GPG signature, or the address of a detached one.
+    signature: Signature,
+    /// True if the file of hashes must be clear-signed, or the address of a detached signature for it.
+    source_hash_sig: Signature,
     #[arg(flatten)]
-    _signatures: Signatures,
+    signers: Signers,
 }
 
 /// Extracts a tar or zip file if any of its entries is missing from the directory `name`. An archive with an entry
@@ -107,6 +111,8 @@ fn extracted(job: &Reader, #[arg(flatten)] state: Extracted) -> Result<Plan> {
         use_etag: state.use_etag,
         insecure_tls: !state.verify_ssl,
         saltenv: None,
+        hash_signature: state.source_hash_sig.clone(),
+        signers: state.signers.clone(),
     };
     let chosen = state.source.choose(job, None, &verification.unchecked())?;
     if let Source::Local(local) = &chosen.source
@@ -118,6 +124,7 @@ fn extracted(job: &Reader, #[arg(flatten)] state: Extracted) -> Result<Plan> {
     let format = state.archive_format.map_or_else(|| Format::guess(&chosen.source.file_name()), Ok)?;
     let task = Task {
         fetching: verification.of(job, &chosen.source, Path::new(""))?,
+        signed: verification.demand(&state.signature),
         wanted: Wanted::new(job, state.user.clone(), state.group.clone(), None)?,
         tar: state.options.as_deref().filter(|_| format == Format::Tar).map(TarOptions::parse).transpose()?,
         source: chosen.source,
@@ -139,6 +146,7 @@ struct Task {
     root: PathBuf,
     source: Source,
     fetching: Fetching,
+    signed: Option<Box<Signed>>,
     format: Format,
     tar: Option<TarOptions>,
     wanted: Wanted,
@@ -215,7 +223,9 @@ impl Task {
 
     fn archive(&self, job: &Reader) -> Result<Archive> {
         let (password, decompressor) = (self.state.password.clone(), self.state.list_options.clone());
-        Ok(Archive { path: self.source.fetch(job, &self.fetching)?, format: self.format, password, decompressor })
+        let path = self.source.fetch(job, &self.fetching)?;
+        self.signed.iter().try_for_each(|signed| signed.verify(job, &path, &self.source))?;
+        Ok(Archive { path, format: self.format, password, decompressor })
     }
 
     fn contents(&self, job: &Reader, hash: &str) -> Result<Contents> {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use brine_data::args::{NoEffect, ParamKind, Unsupported};
+use brine_data::args::{NoEffect, ParamKind};
 use brine_data::{FromValue, Map, Result, Value, bail, map};
 use brine_state::Outcome;
 use brine_system::{Foreseen, accounts, process};
@@ -10,7 +10,7 @@ use brine_system::{Foreseen, accounts, process};
 use super::schedule::Schedule;
 use super::tab::{Edit, Tab};
 use super::{Job, read, write};
-use crate::families::file::diff;
+use crate::families::file::{backup, diff};
 use crate::families::user::Given;
 use crate::sources::{self, Source, Verification};
 use crate::{Plan, Reader, state};
@@ -127,7 +127,8 @@ fn file(
     #[arg(default = true)]
     replace: bool,
     defaults: Option<Map>,
-    _backup: Unsupported,
+    /// `minion` keeps a copy of the old crontab, which `file.list_backups /var/spool/cron/USER` lists.
+    backup: Given<String>,
     saltenv: Option<String>,
 ) -> Result<Plan> {
     let old = current(job, &user)?;
@@ -149,6 +150,10 @@ fn file(
     }
     let difference = diff::unified(old.as_bytes(), &new);
     Ok(Plan::change(format!("The crontab of {user} would be replaced:\n{difference}"), Map::new(), move |job| {
+        if !old.is_empty() {
+            let place = Path::new("/var/spool/cron").join(&user);
+            backup::keep_contents(job, &place, old.as_bytes(), backup.0.as_deref())?;
+        }
         write(job, &user, new)?;
         Ok(Outcome::changed(format!("The crontab of {user} was replaced"), map! { "diff" => difference }))
     }))

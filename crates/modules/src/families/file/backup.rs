@@ -11,26 +11,48 @@ use crate::{Reader, Writer, function};
 
 /// Keeps a copy of `path` if the state's `backup`, or else `backup_mode`, asks for one.
 pub(super) fn keep(job: &Writer, path: &Path, asked: Option<&str>) -> Result<()> {
+    if is_wanted(job, asked)? { copy(job, path) } else { Ok(()) }
+}
+
+/// [`keep`] for what a program holds at `path`, and gave as `contents`.
+pub(crate) fn keep_contents(job: &Writer, path: &Path, contents: &[u8], asked: Option<&str>) -> Result<()> {
+    if !is_wanted(job, asked)? {
+        return Ok(());
+    }
+    fs::replace(
+        job.permit(),
+        &next_copy(job, path)?,
+        contents,
+        Attributes { mode: Some(0o600), ..Attributes::default() },
+    )
+}
+
+fn is_wanted(job: &Reader, asked: Option<&str>) -> Result<bool> {
     let configured = job.option::<Option<String>>("backup_mode")?;
     match asked.or(configured.as_deref()) {
-        Some("minion" | "both") => copy(job, path),
-        None | Some("" | "False") => Ok(()),
+        Some("minion" | "both") => Ok(true),
+        None | Some("" | "False") => Ok(false),
         Some(other) => {
             job.warn(error!("'backup: {other}' keeps no copy").with_hint("the value that does is 'minion'"));
-            Ok(())
+            Ok(false)
         }
     }
 }
 
-fn copy(job: &Writer, path: &Path) -> Result<()> {
+fn next_copy(job: &Writer, path: &Path) -> Result<PathBuf> {
     let stamp = jiff::ZonedDateTime::now().strftime("%a_%b_%d_%H:%M:%S_%6f_%Y").to_string();
     let mut copy = stem(job, path).into_os_string();
     copy.push(format!("_{stamp}"));
     // The copies keep their modes, but not the directories that may have guarded them.
     private::create_dir(&root(job))?;
     paths::provide_parent(job, Path::new(&copy), true, Attributes::default())?;
+    Ok(copy.into())
+}
+
+fn copy(job: &Writer, path: &Path) -> Result<()> {
     let attributes = paths::existing(path, Links::Follow)?.attributes();
-    fs::copy_file(job.permit(), path, Path::new(&copy), Replacing { attributes, ..Replacing::default() }).map(drop)
+    fs::copy_file(job.permit(), path, &next_copy(job, path)?, Replacing { attributes, ..Replacing::default() })
+        .map(drop)
 }
 
 fn root(job: &Reader) -> PathBuf {

@@ -1,6 +1,6 @@
 //! `file`: files, directories and links.
 
-mod backup;
+pub(crate) mod backup;
 pub(crate) mod contents;
 pub(crate) mod diff;
 pub(crate) mod edit;
@@ -9,6 +9,7 @@ pub(crate) mod functions;
 mod patch;
 pub(crate) mod paths;
 pub(crate) mod regular;
+mod selinux;
 pub(crate) mod states;
 mod units;
 pub(crate) mod wanted;

@@ -7,13 +7,16 @@ use brine_data::{Arguments, Context, Map, Result, Value, bail, map};
 use brine_state::Outcome;
 use brine_system::Foreseen;
 use brine_system::fs::{self, Attributes, Kind, Links, Replacing, Status};
+use brine_system::private;
 use brine_system::process::Command;
+use tempfile::TempPath;
 
 use super::contents::Contents;
 use super::diff::{self, Tolerance};
+use super::selinux::WantedLabel;
 use super::wanted::{Mode, Wanted};
 use super::{backup, paths};
-use crate::sources::{Download, Source};
+use crate::sources::{Download, Fetching, Signed, Source};
 use crate::{Plan, Reader, Writer};
 
 #[derive(Default)]
@@ -25,6 +28,8 @@ pub(crate) struct RegularFile {
     pub links: Links,
     /// The letters of `lsattr`.
     pub flags: Option<String>,
+    pub label: WantedLabel,
+    pub signed: Option<Box<Signed>>,
     pub makedirs: bool,
     pub dir_mode: Option<Mode>,
     pub backup: Option<String>,
@@ -116,6 +121,7 @@ impl RegularFile {
         let ownership = self.wanted.differences(&status);
         let (mut changes, chown) = (ownership.clone(), !ownership.is_empty());
         changes.extend(self.flag_changes(&status)?);
+        changes.extend(if status.is_link() { None } else { self.label.changes(&self.path)? });
         if changes.is_empty() {
             return Ok(Plan::unchanged(format!("File {} is in the correct state", self.path.display())));
         }
@@ -125,6 +131,9 @@ impl RegularFile {
             self.unlock(job)?;
             if chown {
                 fs::set_attributes(job.permit(), &self.path, attributes, self.links)?;
+            }
+            if !status.is_link() {
+                self.label.apply(job, &self.path)?;
             }
             self.set_flags(job)?;
             Ok(Outcome::changed(format!("File {} updated", self.path.display()), changes))
@@ -148,14 +157,16 @@ impl RegularFile {
         let mut changes = map! { "diff" => shown };
         changes.extend(self.wanted.differences(&status));
         changes.extend(self.flag_changes(&status)?);
+        changes.extend(self.label.changes(&self.path)?);
         let overlooked =
             self.tolerance.is_set() && texts.is_some_and(|(old, new)| self.tolerance.overlooks(&old, &new));
         Ok(self.plan_writing(job, changes, overlooked))
     }
 
-    fn plan_writing(self, job: &Reader, changes: Map, overlooked: bool) -> Plan {
+    fn plan_writing(mut self, job: &Reader, changes: Map, overlooked: bool) -> Plan {
         let comment = self.wanted.forecast(job, format!("File {} would be updated", self.path.display()));
         Plan::change(comment, changes.clone(), move |job| {
+            let _verified = self.verify_signature(job)?;
             if let Some(veto) = self.veto(job)? {
                 return Ok(veto);
             }
@@ -192,14 +203,15 @@ impl RegularFile {
         Ok(parent.into_iter().fold(plan, Plan::foreseeing))
     }
 
-    fn create(self, job: &Writer, shown: Value) -> Result<Outcome> {
+    fn create(mut self, job: &Writer, shown: Value) -> Result<Outcome> {
         self.contents.iter().try_for_each(|contents| contents.check_available(job))?;
+        let _verified = self.verify_signature(job)?;
         if let Some(veto) = self.veto(job)? {
             return Ok(veto);
         }
         let dir_mode = self.dir_mode.or(self.wanted.mode.map(Mode::for_parents));
         paths::provide_parent(job, &self.path, self.makedirs, self.wanted.with_mode(dir_mode).attributes()?)?;
-        let made = self.write(job)?;
+        let (made, labelled) = self.write(job)?;
         let mut changes = match self.contents {
             Some(_) => map! { "diff" => shown },
             None => map! { "new" => format!("file {} created", self.path.display()) },
@@ -207,17 +219,34 @@ impl RegularFile {
         // Salt reports the mode whenever it has had to widen that of its own temporary file.
         let first_mode = if self.source.is_some() || self.wanted.mode.is_some() { 0o600 } else { made.mode };
         changes.extend(self.wanted.departures(&made, first_mode));
+        changes.extend(labelled);
         Ok(Outcome::changed(format!("File {} updated", self.path.display()), changes))
     }
 
-    fn write(&self, job: &Writer) -> Result<Status> {
+    /// Returns the new file's status, and what has changed of its label.
+    fn write(&self, job: &Writer) -> Result<(Status, Option<(&'static str, Map)>)> {
         let how = Replacing { attributes: self.wanted.attributes()?, links: self.links, keep_hard_links: false };
         let status = self.contents.as_ref().unwrap_or(&Contents::Bytes(Vec::new())).write(job, &self.path, how)?;
+        let labelled = self.label.apply(job, &self.path)?;
         self.set_flags(job)?;
         if let Some(Source::Remote(url)) = self.source.as_ref().filter(|_| self.discard_download) {
             Download::of(job, url).discard()?;
         }
-        Ok(status)
+        Ok((status, labelled))
+    }
+
+    /// Checks a private copy, which then stands for the contents: the source could change after the check.
+    fn verify_signature(&mut self, job: &Writer) -> Result<Option<TempPath>> {
+        let Some((signed, contents)) = self.signed.as_ref().zip(self.contents.as_ref()) else { return Ok(None) };
+        let folder = job.config().cache_dir().join("signed");
+        private::create_dir(&folder)?;
+        let copy =
+            tempfile::NamedTempFile::new_in(&folder).context(|| format!("cannot write in {}", folder.display()))?;
+        let copy = copy.into_temp_path();
+        contents.write(job, &copy, Replacing::default())?;
+        signed.verify(job, &copy, &format_args!("the contents for {}", self.path.display()))?;
+        self.contents = Some(Contents::Other(Source::Local(copy.to_path_buf()), Fetching::default()));
+        Ok(Some(copy))
     }
 
     /// The failure to report if `check_cmd` rejects the new contents.

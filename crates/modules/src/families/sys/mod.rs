@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use brine_data::args::{ParamKind, parse_value};
-use brine_data::{Map, Result, Value, glob, map};
+use brine_data::{Map, Result, Value, glob, json, map};
 
 use crate::{Declared, Module, Reader, function, reference, registry};
 
@@ -93,7 +93,7 @@ fn signature(declared: &Declared) -> Map {
     let has = |kind| params.iter().any(|param| param.kind == kind).then_some(true);
     let named = params.iter().filter(|param| !matches!(param.kind, ParamKind::Rest | ParamKind::Extra));
     let defaults = named.clone().skip_while(|param| param.kind == ParamKind::Required).map(|param| match param.kind {
-        ParamKind::Optional(default) => parse_value(default),
+        ParamKind::Optional(default) => json::parse("default", default).unwrap_or_else(|_| parse_value(default)),
         _ => Value::Null,
     });
     map! {

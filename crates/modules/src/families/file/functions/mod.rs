@@ -7,12 +7,13 @@ mod look;
 mod names;
 mod owners;
 mod read;
+mod sed;
 mod write;
 
 use brine_data::{Map, map};
 use brine_system::process::Output;
 
-use super::{backup, patch, paths};
+use super::{backup, patch, paths, selinux};
 use crate::Function;
 
 pub(super) const ALL: &[Function] = &[
@@ -86,9 +87,15 @@ pub(super) const ALL: &[Function] = &[
     read::GET_SUM,
     read::CHECK_HASH,
     read::GET_SOURCE_SUM,
+    read::EXTRACT_HASH,
     read::GET_DIFF,
     read::SOURCE_LIST,
     read::APPLY_TEMPLATE_ON_CONTENTS,
+    sed::SED,
+    sed::SED_CONTAINS,
+    selinux::GET_SELINUX_CONTEXT,
+    selinux::SET_SELINUX_CONTEXT,
+    selinux::RESTORECON,
     write::WRITE,
     write::APPEND,
     write::PREPEND,

@@ -142,7 +142,9 @@ fn chattr(
     /// `add` or `remove`.
     operator: String,
     attributes: String,
-    _flags: Unsupported,
+    /// Options of `chattr`: `R` takes in all that is in a directory. `V` and `f` change nothing.
+    #[arg(default)]
+    flags: String,
     _version: Unsupported,
 ) -> Result<bool> {
     let (add, remove) = match operator.as_str() {
@@ -150,8 +152,16 @@ fn chattr(
         "remove" => ("", attributes.as_str()),
         _ => bail!("'operator' is add or remove"),
     };
+    if !flags.chars().all(|flag| "RVf".contains(flag)) {
+        bail!("'flags' may hold R, V and f");
+    }
     for file in files {
-        fs::flags::change(job.permit(), &paths::expand(job, &file)?, add, remove)?;
+        let path = paths::expand(job, &file)?;
+        let below = if flags.contains('R') && path.is_dir() { fs::walk(&path, None)? } else { Vec::new() };
+        let below = below.into_iter().filter(|entry| entry.status.is_file() || entry.status.is_dir());
+        for path in below.map(|entry| entry.path).chain([path]) {
+            fs::flags::change(job.permit(), &path, add, remove)?;
+        }
     }
     Ok(true)
 }

@@ -4,17 +4,17 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use brine_data::args::NoEffect;
+use brine_data::args::{NoEffect, OneOrMany, Unsupported};
 use brine_data::regex::{Flags, Regex};
 use brine_data::{Context, Map, Result, Value, bail, error, glob};
 use brine_system::fs;
 use brine_system::process::Command;
 
 use super::{paths, report};
-use crate::families::file::diff;
+use crate::families::file::diff::{self, Tolerance};
 use crate::families::file::edit::{RegexFlags, TextFile};
 use crate::families::file::encoding::{text_or_bytes, text_with_unix_lines};
-use crate::sources::{self, Checksum, Fetching, Source, Verification};
+use crate::sources::{self, Checksum, Fetching, Signature, Signers, Source, Verification};
 use crate::{Reader, function};
 
 fn open(path: &Path) -> Result<File> {
@@ -162,8 +162,11 @@ struct SumQuery {
     saltenv: Option<String>,
     #[arg(default = true)]
     verify_ssl: bool,
+    /// True if the file of hashes must be clear-signed, or the address of a detached signature for it.
+    source_hash_sig: Signature,
     #[arg(flatten)]
-    _signatures: sources::Signatures,
+    signers: Signers,
+    _signature: Unsupported,
 }
 
 /// The hash and its type that a `source_hash` stands for, which may be the address of a file of hashes.
@@ -173,27 +176,82 @@ fn get_source_sum(job: &Reader, #[arg(flatten)] query: SumQuery) -> Result<Map> 
         hash_name: query.source_hash_name,
         insecure_tls: !query.verify_ssl,
         saltenv: query.saltenv,
+        hash_signature: query.source_hash_sig,
+        signers: query.signers,
         ..Verification::default()
     };
     let source = Source::parse(job, &query.source, None)?;
     Ok(verification.checksum(job, &query.source_hash, &source, &query.file_name)?.to_map())
 }
 
-/// A unified diff between two files, each local or given by its address.
+/// The hash in a local file of hashes that goes with one of the names, or else its first. None if it has none.
 #[function]
-fn get_diff(
+fn extract_hash(
     job: &Reader,
+    hash_fn: String,
+    /// Only hashes of this type count. With empty text, all do.
+    #[arg(default = "sha256")]
+    hash_type: String,
+    #[arg(default)] file_name: String,
+    #[arg(default)] source: String,
+    source_hash_name: Option<String>,
+) -> Result<Option<Map>> {
+    let text = whole_text(job, &hash_fn)?.ok_or_else(|| error!("{hash_fn} does not exist"))?;
+    let is_of_type =
+        |line: &&str| hash_type.is_empty() || Checksum::find(line, &[]).is_some_and(|sum| sum.algorithm == hash_type);
+    let last_parts = [file_name, source].map(|name| Source::Remote(name).file_name());
+    let names: Vec<String> = source_hash_name.into_iter().chain(last_parts).filter(|name| !name.is_empty()).collect();
+    let lines: Vec<&str> = text.lines().filter(is_of_type).collect();
+    Ok(Checksum::find(&lines.join("\n"), &names).map(|sum| sum.to_map()))
+}
+
+#[derive(brine_data::Arguments)]
+struct Comparison {
     file1: String,
     file2: String,
     saltenv: Option<String>,
-    #[arg(default = true)] show_filenames: bool,
-    #[arg(default = true)] show_changes: bool,
-) -> Result<String> {
-    let (old, new) = (Source::parse(job, &file1, saltenv.clone())?, Source::parse(job, &file2, saltenv)?);
-    let [old_name, new_name] =
-        [&old, &new].map(|source| if show_filenames { source.to_string() } else { String::new() });
-    let (old, new) = (old.read(job, &Fetching::default())?, new.read(job, &Fetching::default())?);
-    Ok(if show_changes || old == new { diff::between(&old, &new, &old_name, &new_name) } else { diff::HIDDEN.into() })
+    #[arg(default = true)]
+    show_filenames: bool,
+    #[arg(default = true)]
+    show_changes: bool,
+    /// Hide the diff if the option `obfuscate_templates` is set.
+    #[arg(default)]
+    template: bool,
+    /// The hash that a download must have, as is `source_hash_file2`.
+    source_hash_file1: Option<String>,
+    source_hash_file2: Option<String>,
+    #[arg(default)]
+    ignore_ordering: bool,
+    #[arg(default)]
+    ignore_whitespace: bool,
+    ignore_comment_characters: OneOrMany<String>,
+}
+
+/// A unified diff between two files, each local or given by its address. With any of the `ignore_` arguments it
+/// gives a pair: whether they differ in more than that, and the diff.
+#[function]
+fn get_diff(job: &Reader, #[arg(flatten)] asked: Comparison) -> Result<Value> {
+    let read = |address: &str, hash: &Option<String>| -> Result<(String, Vec<u8>)> {
+        let source = Source::parse(job, address, asked.saltenv.clone())?;
+        let checksum = hash.as_deref().filter(|hash| source.is_remote() && !hash.is_empty()).map(Checksum::parse);
+        let contents = source.read(job, &Fetching { checksum: checksum.transpose()?, ..Fetching::default() })?;
+        Ok((if asked.show_filenames { source.to_string() } else { String::new() }, contents))
+    };
+    let (old_name, old) = read(&asked.file1, &asked.source_hash_file1)?;
+    let (new_name, new) = read(&asked.file2, &asked.source_hash_file2)?;
+    if old != new && asked.template && job.option::<bool>("obfuscate_templates")? {
+        return Ok("<Obfuscated Template>".into());
+    }
+    if old != new && !asked.show_changes {
+        return Ok(diff::HIDDEN.into());
+    }
+    let shown = Value::from(diff::between(&old, &new, &old_name, &new_name));
+    let tolerance = Tolerance {
+        ordering: asked.ignore_ordering,
+        whitespace: asked.ignore_whitespace,
+        comment_marks: asked.ignore_comment_characters.0,
+    };
+    Ok(if tolerance.is_set() { vec![Value::from(!tolerance.overlooks(&old, &new)), shown].into() } else { shown })
 }
 
 /// The first of a list of sources that exists, and its hash.

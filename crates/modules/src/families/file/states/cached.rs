@@ -8,7 +8,7 @@ use brine_system::fs::{self, Links};
 
 use crate::families::cp::{cache, listing};
 use crate::families::file::contents::Contents;
-use crate::sources::{self, Download, Signatures, Source, Verification};
+use crate::sources::{self, Download, Signature, Signers, Source, Verification};
 use crate::{Plan, Reader, state};
 
 #[derive(Arguments)]
@@ -22,8 +22,12 @@ struct Cached {
     saltenv: Option<String>,
     #[arg(default)]
     use_etag: bool,
+    /// True if the file of hashes must be clear-signed, or the address of a detached signature for it.
+    source_hash_sig: Signature,
     #[arg(flatten)]
-    _signatures: Signatures,
+    signers: Signers,
+    /// True if the contents must bear a GPG signature, or the address of a detached one.
+    signature: Signature,
 }
 
 /// Keeps a copy of a file in the cache, where `cp.is_cached` finds it.
@@ -36,9 +40,14 @@ fn cached(job: &Reader, #[arg(flatten)] state: Cached) -> Result<Plan> {
         skip: state.skip_verify,
         use_etag: state.use_etag,
         saltenv: state.saltenv,
+        hash_signature: state.source_hash_sig,
+        signers: state.signers,
         ..Verification::default()
     };
     let fetching = verification.of(job, &source, Path::new(""))?;
+    if let Some(signed) = verification.demand(&state.signature) {
+        signed.verify(job, &source.fetch(job, &fetching)?, &source)?;
+    }
     let copy = cache::place(job, &source)?;
     let algorithm =
         fetching.checksum.as_ref().map_or_else(|| listing::hash_type(job), |sum| Ok(sum.algorithm.into()))?;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use brine_data::args::Unsupported;
+use brine_data::args::NoEffect;
 use brine_data::{Arguments, Map, Result, Value, bail, map};
 use brine_state::Outcome;
 use brine_system::Foreseen;
@@ -133,7 +133,7 @@ fn keyvalue(
     job: &Reader,
     name: String,
     #[arg(flatten)] settings: KeyValues,
-    _search_only: Unsupported,
+    _search_only: NoEffect,
     #[arg(default = true)] show_changes: bool,
     /// Succeed if the file does not exist.
     #[arg(default)]

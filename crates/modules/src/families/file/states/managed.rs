@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use brine_data::args::{self, NoEffect, OneOrMany, Unsupported};
+use brine_data::args::{self, NoEffect, OneOrMany};
 use brine_data::{Arguments, Map, Result, Value, bail, error, map};
 use brine_render::Table;
 use brine_system::fs::Links;
@@ -14,8 +14,9 @@ use crate::families::file::diff::Tolerance;
 use crate::families::file::encoding::{Encoding, Unencodable};
 use crate::families::file::paths;
 use crate::families::file::regular::{Check, Found, RegularFile};
+use crate::families::file::selinux::WantedLabel;
 use crate::families::file::wanted::{Mode, ModeChoice, Wanted};
-use crate::sources::{self, Fetching, Signatures, Source, Sources, Verification};
+use crate::sources::{self, Fetching, Signature, Signers, Source, Sources, Verification};
 use crate::{Plan, Reader, state};
 
 #[derive(Arguments)]
@@ -87,9 +88,15 @@ struct Managed {
     show_diff: bool,
     /// An older name of `user`.
     owner: Option<Value>,
-    _selinux: Unsupported,
+    /// Parts of the SELinux label: `seuser`, `serole`, `setype` and `serange`.
+    #[arg(default)]
+    selinux: WantedLabel,
+    /// True if the contents must bear a GPG signature, or the address of a detached one.
+    signature: Signature,
+    /// True if the file of hashes must be clear-signed, or the address of a detached signature for it.
+    source_hash_sig: Signature,
     #[arg(flatten)]
-    _signatures: Signatures,
+    signers: Signers,
     #[arg(flatten)]
     _windows: Windows,
 }
@@ -157,6 +164,8 @@ fn managed(job: &Reader, #[arg(flatten)] state: Managed) -> Result<Plan> {
             comment_marks: state.ignore_comment_characters.0,
         },
         check: state.check,
+        label: state.selinux,
+        signed: state.signers.demand(&state.signature, Fetching { checksum: None, insecure_tls: !state.verify_ssl }),
         discard_download: !state.keep_source,
         ..RegularFile::default()
     };
@@ -173,6 +182,8 @@ fn managed(job: &Reader, #[arg(flatten)] state: Managed) -> Result<Plan> {
             use_etag: state.use_etag,
             insecure_tls: !state.verify_ssl,
             saltenv: None,
+            hash_signature: state.source_hash_sig,
+            signers: state.signers,
         };
         let chosen = state.source.choose(job, None, &verification.unchecked())?;
         if let Source::Local(local) = &chosen.source

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use brine_data::args::{self, NoEffect, OneOrMany, Strictness, Unsupported};
+use brine_data::args::{self, NoEffect, OneOrMany, Strictness};
 use brine_data::{Args, Arguments, ErrorKind, Map, Result, Value, bail, map};
 use brine_state::{Outcome, Verdict};
 use brine_system::Foreseen;
@@ -15,6 +15,7 @@ use super::managed::{self, Origin, Template, Windows};
 use super::symlink::Link;
 use crate::families::file::paths::{self, Patterns};
 use crate::families::file::regular::{Found, RegularFile};
+use crate::families::file::selinux::WantedLabel;
 use crate::families::file::wanted::{Mode, ModeChoice, Wanted};
 use crate::sources::{Fetching, Source, Sources};
 use crate::{Change, Plan, Reader, Writer, state};
@@ -81,7 +82,9 @@ struct Recurse {
     owner: Option<Value>,
     _keep_source: NoEffect,
     _makedirs: NoEffect,
-    _selinux: Unsupported,
+    /// Parts of each file's SELinux label: `seuser`, `serole`, `setype` and `serange`.
+    #[arg(default)]
+    selinux: WantedLabel,
     #[arg(flatten)]
     _windows: Windows,
 }
@@ -257,6 +260,7 @@ impl Work {
             dir_mode: state.dir_mode,
             backup: state.backup.clone().filter(|backup| !backup.is_empty()),
             hide_changes: !state.show_changes,
+            label: state.selinux.clone(),
             ..RegularFile::default()
         };
         if let Source::Tree { environment, .. } = &source
