@@ -69,7 +69,7 @@ pub struct Template<'a> {
     pub allow_undefined: bool,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Rendered {
     pub value: Value,
     /// Lines of the source file, not of the text that Jinja made from it.

@@ -26,6 +26,7 @@ pub struct Entry<'a> {
 }
 
 type Pair = (Value, Value);
+type Halves<'a> = iter::Map<slice::Iter<'a, Pair>, fn(&Pair) -> &Value>;
 
 /// Builds a [`Map`]: `map! { "old" => 1, "new" => name }`.
 #[macro_export]
@@ -113,12 +114,12 @@ impl Map {
     }
 
     #[inline]
-    pub fn keys(&self) -> impl DoubleEndedIterator<Item = &Value> + ExactSizeIterator + Clone {
+    pub fn keys(&self) -> Halves<'_> {
         self.pairs().iter().map(|(key, _)| key)
     }
 
     #[inline]
-    pub fn values(&self) -> impl DoubleEndedIterator<Item = &Value> + ExactSizeIterator + Clone {
+    pub fn values(&self) -> Halves<'_> {
         self.pairs().iter().map(|(_, value)| value)
     }
 

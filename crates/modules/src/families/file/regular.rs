@@ -85,7 +85,7 @@ impl Found {
 
 impl RegularFile {
     pub fn plan(self, job: &Reader, found: Found) -> Result<Plan> {
-        if self.path.ancestors().any(|above| job.host().expects(&Foreseen::Removal(above.to_owned()))) {
+        if job.host().expects_removal(&self.path) {
             return self.plan_creation(job);
         }
         match (found, &self.contents) {

@@ -88,7 +88,7 @@ impl Pauses {
     }
 }
 
-fn path(job: &Reader, jid: &str) -> PathBuf {
+pub(super) fn path(job: &Reader, jid: &str) -> PathBuf {
     job.config().state_dir().join("state_pauses.v1").join(file_name(jid))
 }
 
