@@ -80,7 +80,12 @@ pub(crate) fn settle(mut entries: Vec<Entry>, values: &mut Map) -> Vec<Entry> {
         let own = entries.iter().filter(|entry| entry.section == section);
         let mut merged: Map = own.map(|entry| (&entry.name, &entry.value)).collect();
         merged.retain(|_, value| !value.is_null());
-        values.insert(section.key(), merged);
+        // Even an empty one would hide the pillar's key of that name from `config.get`.
+        if merged.is_empty() {
+            values.remove(section.key());
+        } else {
+            values.insert(section.key(), merged);
+        }
     }
     entries
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use brine_config::Config;
 use brine_data::{Map, Result, bail, error, msgpack};
-use brine_engine::{Call, JobSpec, Offline, Return, Setting};
+use brine_engine::{Call, JobSpec, Return, Setting};
 use brine_system::accounts;
 use brine_wire::{Jid, Outcome};
 use bytes::Bytes;
@@ -23,6 +23,10 @@ pub struct Caller {
 }
 
 pub fn call(config: Config, call: Call, caller: Caller) -> Result<Return> {
+    // It prints as it goes, which a worker cannot, and needs no master.
+    if call.function == "state.event" {
+        return run_here(&line::setting(Arc::new(config), None, None)?, call, None);
+    }
     let overridden = config.origin().overrides.keys().any(|key| key.as_str() != Some("auth_timeout"));
     if !overridden
         && !line::is_masterless(&config)
@@ -40,9 +44,7 @@ pub fn call_offline(config: Config, call: Call, progress: Option<Progress>) -> R
         bail!("--offline stands in for a master, and a local run has none");
     }
     brine_engine::prepare_process(&config)?;
-    let setting = line::setting(Arc::new(config), None, progress)?;
-    let secret = Some(line::own_secret(&setting.config)?);
-    run_here(&Setting { master: Some(Arc::new(Offline)), secret, ..setting }, call, None)
+    run_here(&line::offline_setting(Arc::new(config), progress)?, call, None)
 }
 
 pub(crate) fn own_job(jid: Jid, config: &Config, user: String, call: Call) -> JobSpec {

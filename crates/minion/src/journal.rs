@@ -28,6 +28,8 @@ pub enum Part {
     /// Someone is about to kill the job. It has no contents.
     Killed = b'k',
     Outcome = b'o',
+    /// The master is not to hear of the job. It has no contents.
+    Unreported = b'u',
 }
 
 pub struct Journal {

@@ -6,7 +6,7 @@ use brine_config::Config;
 use brine_data::{Map, Result, Value, map, msgpack};
 use brine_engine::fleet::automation::Automation;
 use brine_engine::fleet::peers::Peers;
-use brine_engine::{Call, Fleet, JobSpec, RunningJob, Setting, TreeReply, TreeRequest, Uplink};
+use brine_engine::{Call, Fleet, JobSpec, Offline, RunningJob, Setting, TreeReply, TreeRequest, Uplink};
 use brine_system::daemon;
 use brine_wire::message::Question;
 use bytes::Bytes;
@@ -32,7 +32,16 @@ pub fn setting(config: Arc<Config>, line: Option<Arc<dyn Line>>, progress: Optio
     Ok(Setting { config, master, fleet, secret })
 }
 
-pub fn own_secret(config: &Config) -> Result<Vec<u8>> {
+/// For a run from what earlier jobs have cached, or from the minion's own trees if it is masterless.
+pub fn offline_setting(config: Arc<Config>, progress: Option<Progress>) -> Result<Setting> {
+    let setting = setting(config, None, progress)?;
+    if is_masterless(&setting.config) {
+        return Ok(setting);
+    }
+    Ok(Setting { master: Some(Arc::new(Offline)), secret: Some(own_secret(&setting.config)?), ..setting })
+}
+
+fn own_secret(config: &Config) -> Result<Vec<u8>> {
     Ok(Route::of(config)?.own_keys()?.secret().to_vec())
 }
 
@@ -50,13 +59,20 @@ pub struct Surroundings {
     progress: Option<Progress>,
 }
 
-impl Fleet for Surroundings {
-    fn send_event(&self, tag: &str, data: Value) -> Result<bool> {
+impl Surroundings {
+    /// Sends an event to the master. False in a run that has none.
+    pub fn send(&self, question: Question, tag: &str, data: Value) -> Result<bool> {
         let Some(line) = &self.line else {
             tracing::warn!("the event '{tag}' is not sent, because this run has no master");
             return Ok(false);
         };
-        line.ask(Question::Event { tag: tag.to_owned() }, msgpack::encode(&data)?.into()).map(|_| true)
+        line.ask(question, msgpack::encode(&data)?.into()).map(|_| true)
+    }
+}
+
+impl Fleet for Surroundings {
+    fn send_event(&self, tag: &str, data: Value) -> Result<bool> {
+        self.send(Question::Event { tag: tag.to_owned() }, tag, data)
     }
 
     fn state_finished(&self, key: &str, result: &Map) {
@@ -103,7 +119,7 @@ fn running_in(journal: &Journal) -> Vec<RunningJob> {
         let entry = journal.open(jid).ok().filter(|entry| entry.is_running())?;
         let spec: JobSpec = msgpack::decode(&entry.read(Part::Spec)?).ok()?;
         let (fun, arg) = Call::describe(&spec.calls);
-        let fields = map! {
+        let mut fields = map! {
             "jid" => &spec.jid,
             "fun" => fun,
             "arg" => arg,
@@ -112,6 +128,7 @@ fn running_in(journal: &Journal) -> Vec<RunningJob> {
             "user" => spec.user,
             "ret" => "",
         };
+        fields.extend(spec.schedule.map(|schedule| ("schedule", schedule.name)));
         Some(RunningJob { jid: spec.jid, pid: entry.pid()?, fields })
     };
     journal.list().into_iter().filter_map(running).collect()

@@ -39,6 +39,10 @@ pub enum ToDaemon {
     },
     /// The body is the `Call`. The job is ended if the connection is.
     Call(CallRequest),
+    /// The body is an automation `Request`, and that of the answer a value.
+    Automation {
+        config_dir: PathBuf,
+    },
     #[serde(other)]
     Unknown,
 }
@@ -92,6 +96,10 @@ impl Connection {
     /// For messages that are better lost than waited for.
     pub fn impatient(self) -> io::Result<Connection> {
         self.0.set_write_timeout(Some(Duration::from_secs(1))).map(|()| self)
+    }
+
+    pub fn waiting_at_most(self, patience: Duration) -> io::Result<Connection> {
+        self.0.set_write_timeout(Some(patience)).and(self.0.set_read_timeout(Some(patience))).map(|()| self)
     }
 
     /// Waits a little for the daemon to have read all that was sent, which it shows by hanging up.

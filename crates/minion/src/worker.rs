@@ -34,6 +34,10 @@ pub(crate) enum Errand {
     Job { progress: bool, log_level: Option<String> },
     /// The job gives the grains, which go to the master. Gathering them would swell the daemon.
     Grains,
+    /// A job that the daemon has started by itself, perhaps while the master is away.
+    Own { offline: bool, returns: bool },
+    /// Only the daemon waits for its outcome, so its entry need not last.
+    Internal { offline: bool },
 }
 
 /// Where the log of a job goes that someone has started with `call`.
@@ -49,9 +53,17 @@ pub fn work(start_log: impl FnOnce(&Config, Option<Relay>)) -> Result<()> {
     let (spec, brief): (JobSpec, Brief) = (msgpack::decode(&part(Part::Spec)?)?, msgpack::decode(&part(Part::Brief)?)?);
     let (jid, config) = (spec.jid.parse()?, brief.config);
     let daemon = Arc::new(ThroughDaemon { config: config.clone(), idle: Mutex::default(), notes: Mutex::default() });
-    let Errand::Job { progress, log_level } = brief.errand else {
-        start_log(&config, None);
-        return report_grains(&spec, &daemon);
+    let (progress, log_level, offline) = match brief.errand {
+        Errand::Job { progress, log_level } => (progress, log_level, false),
+        Errand::Own { offline, .. } => (false, None, offline),
+        Errand::Grains => {
+            start_log(&config, None);
+            return report_grains(&spec, &daemon);
+        }
+        Errand::Internal { offline } => {
+            start_log(&config, None);
+            return entry.append(Part::Outcome, &journal::pack(&Outcome::Returned(run(&spec, &daemon, None, offline))));
+        }
     };
     start_log(&config, log_level.map(|level| Relay { level, sink: daemon.clone().log(jid) }));
 
@@ -59,7 +71,7 @@ pub fn work(start_log: impl FnOnce(&Config, Option<Relay>)) -> Result<()> {
     let recorded = entry.append(Part::Pid, &std::process::id().to_be_bytes());
     let outcome = match recorded.and_then(|()| Journal::of_daemon(&config).sync(&entry)) {
         Ok(()) => {
-            let mut returned = run(&spec, &daemon, progress.then(|| daemon.clone().progress(jid)));
+            let mut returned = run(&spec, &daemon, progress.then(|| daemon.clone().progress(jid)), offline);
             returned.warnings.extend(brief.warning);
             Outcome::Returned(returned)
         }
@@ -73,16 +85,19 @@ pub fn work(start_log: impl FnOnce(&Config, Option<Relay>)) -> Result<()> {
     })
 }
 
-fn run(spec: &JobSpec, daemon: &Arc<ThroughDaemon>, progress: Option<Progress>) -> Return {
-    let prepared = brine_engine::prepare_process(&daemon.config);
-    match prepared.and_then(|()| line::setting(daemon.config.clone(), Some(daemon.clone()), progress)) {
+fn run(spec: &JobSpec, daemon: &Arc<ThroughDaemon>, progress: Option<Progress>, offline: bool) -> Return {
+    let setting = brine_engine::prepare_process(&daemon.config).and_then(|()| match offline {
+        true => line::offline_setting(daemon.config.clone(), progress),
+        false => line::setting(daemon.config.clone(), Some(daemon.clone()), progress),
+    });
+    match setting {
         Ok(setting) => brine_engine::execute(spec, &setting),
         Err(error) => error.into(),
     }
 }
 
 fn report_grains(spec: &JobSpec, daemon: &Arc<ThroughDaemon>) -> Result<()> {
-    let grains = match run(spec, daemon, None) {
+    let grains = match run(spec, daemon, None, false) {
         Return { success: true, value, .. } => msgpack::encode(&value)?,
         Return { value, .. } => {
             tracing::error!("cannot gather the grains: {value}");

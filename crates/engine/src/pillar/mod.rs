@@ -51,6 +51,12 @@ impl Pillars {
                 ErrorKind::Superseded | ErrorKind::Pillar => error,
                 _ => error.within("the pillar cannot be compiled").of_kind(ErrorKind::Pillar),
             });
+        if let (Ok(compiled), Some(automation)) = (&compiled, context.resources.fleet.automation())
+            && PillarView::for_scope(&context.resources.config, &Scope::default()).environment()
+                == environment.as_deref()
+        {
+            automation.pillar_compiled(&compiled.values);
+        }
         self.compiled.lock().entry(environment.clone()).or_insert(compiled).clone()
     }
 }

@@ -6,20 +6,17 @@ use std::rc::Rc;
 use std::time::{Duration, SystemTime};
 
 use brine_config::Config;
-use brine_data::{Args, Context, Result, bail, msgpack};
+use brine_data::{Args, Result};
 use brine_engine::Call;
 use brine_system::daemon;
 use brine_system::watch::FolderWatch;
-use brine_wire::Jid;
 use brine_wire::message::ToMaster;
 use bytes::Bytes;
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 use tokio::task::spawn_local;
-use tokio::time::timeout;
 
-use super::{Agent, jobs};
-use crate::call;
+use super::Agent;
 use crate::worker::Errand;
 
 const LONGEST_GATHERING: Duration = Duration::from_secs(120);
@@ -34,6 +31,10 @@ pub struct Gathering {
 impl Gathering {
     pub fn new(config: &Config) -> Gathering {
         Gathering { at_work: Cell::new(false), wanted: Cell::new(false), file_edited: Cell::new(file_edited(config)) }
+    }
+
+    pub fn is_at_work(&self) -> bool {
+        self.at_work.get()
     }
 }
 
@@ -52,6 +53,7 @@ impl Agent {
             }
             agent.gathering.at_work.set(false);
             agent.link().iter().for_each(|link| link.send(&ToMaster::Gathered, Bytes::new()));
+            agent.grains_reported();
         });
     }
 
@@ -59,6 +61,7 @@ impl Agent {
         let edited = file_edited(&self.config());
         if self.gathering.file_edited.replace(edited) != edited {
             self.report_grains();
+            self.doubt_pillar();
         }
     }
 
@@ -85,22 +88,8 @@ impl Agent {
     }
 
     async fn gather(&self) -> Result<()> {
-        let (jid, config) = (Jid::for_minion(), self.config());
-        let spec = call::own_job(
-            jid,
-            &config,
-            String::new(),
-            Call { function: "grains.items".to_owned(), args: Args::default() },
-        );
-        let entry = self.enter(jid, &msgpack::encode(&spec)?, config, Errand::Grains)?;
-        // It is no job: the entry only carries the brief.
-        self.journal.remove(jid);
-        let mut worker = jobs::spawn(&entry)?;
-        let Ok(ended) = timeout(LONGEST_GATHERING, worker.wait()).await else {
-            worker.id().map(|pid| daemon::signal_tree(pid, daemon::KILL)).transpose()?;
-            bail!("it takes more than {} s", LONGEST_GATHERING.as_secs());
-        };
-        ended.map(drop).context(|| "cannot wait for the worker")
+        let call = Call { function: "grains.items".to_owned(), args: Args::default() };
+        self.run_unlisted(call, Errand::Grains, LONGEST_GATHERING).await.map(drop)
     }
 }
 

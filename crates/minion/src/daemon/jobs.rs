@@ -31,9 +31,11 @@ impl Agent {
         for jid in self.journal.list() {
             let Some(entry) = self.journal.open(jid).ok().filter(Entry::is_running) else {
                 self.intake.borrow_mut().finished(jid);
+                self.is_owed(jid);
                 continue;
             };
             self.intake.borrow_mut().started(jid, entry.pid().unwrap_or(0));
+            self.own_jobs.adopt(jid, &entry);
             let agent = self.clone();
             spawn_local(async move {
                 let _ = spawn_blocking(move || entry.wait_for_end()).await;
@@ -80,7 +82,8 @@ impl Agent {
     pub(super) fn deliver(self: &Rc<Self>, jid: Jid) {
         let (agent, Some(link)) = (self.clone(), self.link()) else { return };
         spawn_local(async move {
-            if agent.journal.open(jid).is_ok_and(|entry| entry.size() > LARGE_ENTRY) {
+            // Thousands of scheduled jobs may have waited for this connection.
+            if jid.is_from_minion() || agent.journal.open(jid).is_ok_and(|entry| entry.size() > LARGE_ENTRY) {
                 link.outbox.room().await;
             }
             let outcome = agent.outcome(jid);
@@ -96,17 +99,20 @@ impl Agent {
         });
     }
 
-    pub(super) fn stored(&self, jid: Jid) {
+    pub(super) fn stored(self: &Rc<Self>, jid: Jid) {
         if self.intake.borrow_mut().stored(jid) {
             self.journal.remove(jid);
+            self.own_jobs.stored(jid);
             self.unwritten.borrow_mut().remove(&jid);
         }
         self.settle();
     }
 
     pub(super) fn enter(&self, jid: Jid, spec: &[u8], config: Arc<Config>, errand: Errand) -> Result<Entry> {
+        let unreported = matches!(errand, Errand::Own { returns: false, .. }).then_some((Part::Unreported, &[][..]));
         let brief = msgpack::encode(&Brief { config, errand, warning: self.complaint() })?;
-        self.journal.create(jid, &[(Part::Spec, spec), (Part::Brief, &brief)])
+        let parts = [(Part::Spec, spec), (Part::Brief, &brief[..])].into_iter().chain(unreported);
+        self.journal.create(jid, &parts.collect::<Vec<_>>())
     }
 
     fn finished(self: &Rc<Self>, jid: Jid) {
@@ -114,7 +120,9 @@ impl Agent {
         if let Some(caller) = self.callers.borrow_mut().remove(&jid) {
             caller.push(counted(&FromDaemon::Finished, self.outcome(jid)));
         }
-        self.deliver(jid);
+        if self.is_owed(jid) {
+            self.deliver(jid);
+        }
     }
 
     fn outcome(&self, jid: Jid) -> Bytes {

@@ -92,7 +92,13 @@ impl Agent {
             if let Question::Grains { starting } = &mut question {
                 *starting = !self.announced.replace(true);
             }
-            match link.ask(question.clone(), body.clone()).await {
+            let asked = match self.config().get::<Vec<String>>("start_event_grains").unwrap_or_default() {
+                grains if !grains.is_empty() && question == (Question::Grains { starting: true }) => {
+                    Question::Start { grains }
+                }
+                _ => question.clone(),
+            };
+            match link.ask(asked, body.clone()).await {
                 Some(answer) => return answer,
                 None if question == (Question::Grains { starting: true }) => self.announced.set(false),
                 None if question == Question::Publish => {
@@ -203,7 +209,8 @@ impl Agent {
                     let _ = asker.send(error.map_or(Ok(body), Err));
                 }
             }
-            ToMinion::PillarMark { .. } | ToMinion::Unknown => {}
+            ToMinion::PillarMark { mark } => self.pillar_marked(mark),
+            ToMinion::Unknown => {}
         }
     }
 }

@@ -1,8 +1,11 @@
 //! The daemon: one thread, whose tasks share an [`Agent`].
 
+mod automation;
+mod bus;
 mod grains;
 mod jobs;
 mod link;
+mod own_jobs;
 mod reload;
 mod serve;
 
@@ -21,8 +24,11 @@ use bytes::Bytes;
 use tokio::sync::{Notify, watch};
 use tokio::task::{LocalSet, spawn_local};
 
+use self::automation::Automation;
+use self::bus::Bus;
 use self::grains::Gathering;
 use self::link::Standing;
+use self::own_jobs::OwnJobs;
 use self::reload::Configuration;
 use crate::journal::Journal;
 use crate::local;
@@ -43,6 +49,9 @@ struct Agent {
     callers: RefCell<HashMap<Jid, Arc<Outbox>>>,
     /// Outcomes that the disk had no room for.
     unwritten: RefCell<HashMap<Jid, Bytes>>,
+    own_jobs: OwnJobs,
+    bus: Bus,
+    automation: Automation,
 }
 
 /// Runs the daemon until SIGTERM or SIGINT. Jobs carry on without it.
@@ -71,8 +80,13 @@ async fn serve(config: Config) -> Result<()> {
         intake: RefCell::default(),
         callers: RefCell::default(),
         unwritten: RefCell::default(),
+        own_jobs: OwnJobs::default(),
+        bus: Bus::default(),
+        automation: Automation::default(),
     });
     agent.adopt_jobs();
+    agent.open_bus();
+    agent.start_automation();
     spawn_local(agent.clone().stay_connected());
     let watching = agent.clone().watch_for_edits();
     spawn_local(async { watching.await.inspect_err(|cause| tracing::info!("edits are not watched for: {cause}")) });

@@ -56,14 +56,19 @@ impl Agent {
             configuration.next = Some((config, route));
         } else if config != *configuration.current {
             config.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
+            let only_entries = config.differs_only_in_entries(&configuration.current);
             configuration.current = Arc::new(config);
             drop(configuration);
-            self.report_grains();
+            self.replan();
+            if !only_entries {
+                self.report_grains();
+                self.doubt_pillar();
+            }
         }
     }
 
     /// Moves to another master if the configuration asks for it and nothing is owed to the present one.
-    pub(super) fn settle(&self) {
+    pub(super) fn settle(self: &Rc<Self>) {
         if self.link().is_some() && self.intake.borrow().owes_master() {
             return;
         }
@@ -71,9 +76,12 @@ impl Agent {
         let Some((config, route)) = configuration.next.take() else { return };
         tracing::info!("the configuration has changed: connecting to {route}");
         configuration.current = Arc::new(config);
+        drop(configuration);
         self.announced.set(false);
         self.standing.send_replace(Standing::Down(route.unreachable("no answer")));
         self.route.send_replace(route);
+        self.replan();
+        self.doubt_pillar();
     }
 }
 

@@ -1,12 +1,13 @@
 //! The daemon's end of the local socket.
 
+use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use brine_config::Config;
 use brine_data::{Result, error, msgpack};
 use brine_system::daemon;
-use brine_wire::message::{self, ToMaster};
+use brine_wire::message::{self, Question, ToMaster};
 use brine_wire::sockets::{drain, read_counted};
 use brine_wire::{Jid, Outbox};
 use bytes::Bytes;
@@ -51,15 +52,26 @@ impl Agent {
         };
         while let Some(bytes) = read_counted(&mut reader, LONGEST_MESSAGE).await? {
             match message::unpack(bytes)? {
-                (ToDaemon::Ask { question }, body) => answer(self.ask(question, body).await),
+                (ToDaemon::Ask { question }, body) => {
+                    if matches!(question, Question::Grains { .. }) {
+                        self.note_grains(&body);
+                    }
+                    answer(self.ask(question, body).await);
+                }
                 (ToDaemon::Progress { jid }, body) => self.pass_progress(jid, body),
                 (ToDaemon::Log { jid, line }, _) => self.tell_caller(jid, &FromDaemon::Log { line }, Bytes::new()),
                 (ToDaemon::Keep { jid }, outcome) => {
                     self.unwritten.borrow_mut().insert(jid, outcome);
                     answer(Ok(Bytes::new()));
                 }
-                (ToDaemon::Call(request), _) if !is_same_folder(&self.config(), &request) => {
+                (ToDaemon::Call(CallRequest { config_dir, .. }) | ToDaemon::Automation { config_dir }, _)
+                    if !is_same_folder(&self.config(), &config_dir) =>
+                {
                     outbox.push(counted(&FromDaemon::NotMine, Bytes::new()));
+                }
+                (ToDaemon::Automation { .. }, request) => {
+                    let served = msgpack::decode(&request).and_then(|request| self.serve_automation(request));
+                    answer(served.and_then(|value| msgpack::encode(&value)).map(Bytes::from));
                 }
                 (ToDaemon::Call(request), call) => {
                     // A caller that gives up during the wait for the master must not have its job run later.
@@ -121,7 +133,7 @@ impl Agent {
     }
 }
 
-fn is_same_folder(config: &Config, request: &CallRequest) -> bool {
-    let (own, callers) = (&config.origin().dir, &request.config_dir);
+fn is_same_folder(config: &Config, callers: &Path) -> bool {
+    let own = &config.origin().dir;
     own == callers || own.canonicalize().is_ok_and(|own| callers.canonicalize().is_ok_and(|callers| own == callers))
 }

@@ -1,20 +1,24 @@
-//! `event`: putting events on the master's bus.
+//! `event`: putting events on the master's bus, or on the minion's own.
 
-use brine_data::args::Unsupported;
+mod local;
+
 use brine_data::{Arguments, FromValue, Map, Result, Value, bail, map};
 use brine_render::Table;
 use brine_state::Outcome;
 
 use crate::{Caller, Module, Plan, Reader, Writer, function, state};
 
-pub(crate) const MODULES: &[Module] =
-    &[Module { name: "event", functions: &[SEND, FIRE_MASTER], states: &[SEND_STATE, WAIT] }];
+pub(crate) const MODULES: &[Module] = &[
+    Module { name: "event", functions: &[SEND, FIRE_MASTER, local::FIRE], states: &[SEND_STATE, WAIT] },
+    local::STATE_MODULE,
+];
 
 #[derive(Arguments)]
 struct Contents {
     /// The event's data.
     data: Option<Map>,
-    _preload: Unsupported,
+    /// Fields to put beside `data`. Those that the master sets cannot be replaced.
+    preload: Option<Map>,
     /// Adds the environment variables as `environ`: `True` for all, or a list of names.
     #[arg(default)]
     with_env: Selection,
@@ -34,8 +38,8 @@ enum Selection {
     Keys(Vec<Value>),
 }
 
-/// Puts an event on the master's bus. Further named arguments are added to its data. Without a master it sends
-/// nothing and gives `False`.
+/// Puts an event on the master's bus. Further named arguments are added to its data. Without a master it goes on
+/// the minion's own bus, and without a daemon too it gives `False`.
 #[function]
 fn send(
     job: &Writer,
@@ -59,16 +63,24 @@ fn send(
             "__pub_tgt" => &info.target,
         });
     }
-    fire_master(job, contents.gather(job, kwargs)?.into(), tag, Unsupported)
+    contents.send(job, tag, kwargs)
 }
 
 /// Puts an event on the master's bus with exactly this data.
 #[function]
-fn fire_master(job: &Writer, mut data: Value, tag: String, _preload: Unsupported) -> Result<bool> {
+fn fire_master(job: &Writer, mut data: Value, tag: String, preload: Option<Map>) -> Result<bool> {
     let mut tag = Value::from(tag);
     job.redact(&mut tag);
     job.redact(&mut data);
-    job.fleet().send_event(&tag.to_string(), data)
+    let Some(preload) = preload.filter(|fields| !fields.is_empty()) else {
+        return job.fleet().send_event(&tag.to_string(), data);
+    };
+    let Some(automation) = job.fleet().automation() else { bail!("'preload' is for events from minions") };
+    let mut fields = Value::from(preload);
+    job.redact(&mut fields);
+    let mut fields = Map::from_value(fields)?;
+    fields.insert("data", data);
+    automation.send_flat_event(&tag.to_string(), fields)
 }
 
 /// Puts an event with the tag `name` on the master's bus. Further arguments are added to its data.
@@ -88,7 +100,7 @@ fn send_state(
         Map::new()
     };
     Ok(Plan::change("The event would be sent", changes.clone(), move |job| {
-        let sent = fire_master(job, contents.gather(job, kwargs)?.into(), name, Unsupported)?;
+        let sent = contents.send(job, name, kwargs)?;
         Ok(Outcome::changed(if sent { "Event fired" } else { "There is no master to hear the event" }, changes))
     }))
 }
@@ -106,6 +118,14 @@ fn wait(
 }
 
 impl Contents {
+    fn send(mut self, job: &Writer, tag: String, extra: Map) -> Result<bool> {
+        let (preload, data) = (self.preload.take(), self.gather(job, extra)?);
+        if job.is_masterless()? && local::fire(job, data.clone(), tag.clone())? && job.fleet().peers().is_none() {
+            return Ok(true);
+        }
+        fire_master(job, data.into(), tag, preload)
+    }
+
     fn gather(self, job: &Reader, extra: Map) -> Result<Map> {
         let environment = || {
             let text = |word: std::ffi::OsString| word.to_string_lossy().into_owned();
