@@ -52,7 +52,7 @@ fn job_status(job: &Reader, name: String, #[arg(default = "%Y-%m-%dT%H:%M:%S")] 
     let status = need_daemon(job, Request::Status { name })?;
     for key in ["next_fire_time", "last_run"] {
         if let Some(time) = status.get(key).and_then(|seconds| Timestamp::from_second(seconds.as_i64()?).ok()) {
-            let text = jiff::fmt::strtime::format(&time_fmt, &time.to_zoned(TimeZone::system()));
+            let text = jiff::fmt::strtime::format(&time_fmt, &time.to_zoned_datetime(TimeZone::system()));
             fields.insert(format!("_{key}"), text.context(|| "time_fmt")?);
         }
     }

@@ -3,7 +3,7 @@
 use brine_data::{Error, FromValue, Result, Value, bail, error};
 use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::TimeZone;
-use jiff::{SignedDuration, Timestamp, Zoned};
+use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 
 const MONTHS: [&str; 12] = [
     "january",
@@ -47,7 +47,7 @@ enum Days {
 impl When {
     pub fn parse(text: &str) -> Result<When> {
         if let Ok(instant) = text.parse::<Timestamp>() {
-            return Ok(When { in_utc: true, ..When::at(instant.to_zoned(TimeZone::UTC).datetime()) });
+            return Ok(When { in_utc: true, ..When::at(instant.to_zoned_datetime(TimeZone::UTC).datetime()) });
         }
         // A year alone would pass for a date of another form.
         let exact = text.parse().ok().filter(|_| text.len() > 4).map(When::at);
@@ -81,14 +81,15 @@ impl When {
         if let Days::One(date) = self.days {
             return self.on(date, &zone).filter(|moment| *moment > after);
         }
-        let dates =
-            std::iter::successors(after.to_zoned(zone.clone()).date().yesterday().ok(), |date| date.tomorrow().ok());
+        let dates = std::iter::successors(after.to_zoned_datetime(zone.clone()).date().yesterday().ok(), |date| {
+            date.tomorrow().ok()
+        });
         let fitting = dates.take(MOST_DAYS_AHEAD).filter(|date| self.falls_on(*date));
         fitting.filter_map(|date| self.on(date, &zone)).find(|moment| *moment > after)
     }
 
     /// What is left out is taken from today, and a weekday means the next one, which may be today.
-    pub fn has_passed(&self, now: &Zoned) -> bool {
+    pub fn has_passed(&self, now: &ZonedDateTime) -> bool {
         let zone = self.zone(now.time_zone());
         let today = now.with_time_zone(zone.clone()).date();
         let date = match self.days {
@@ -107,7 +108,7 @@ impl When {
     }
 
     fn on(&self, date: Date, zone: &TimeZone) -> Option<Timestamp> {
-        date.to_datetime(self.time).to_zoned(zone.clone()).ok().map(|moment| moment.timestamp())
+        date.to_datetime(self.time).to_zoned_datetime(zone.clone()).ok().map(|moment| moment.timestamp())
     }
 
     fn falls_on(&self, date: Date) -> bool {
@@ -192,9 +193,9 @@ fn time_of_day(word: &str) -> Option<Time> {
 fn numeric_date(word: &str) -> Option<Date> {
     let numbers: Vec<i16> = word.split(['/', '-']).map(|part| part.parse().ok()).collect::<Option<_>>()?;
     let (year, month, day) = match numbers[..] {
-        [year @ 1000.., month, day] | [month @ ..=12, day, year @ 1000..] | [day, month, year @ 1000..] => {
-            (year, month, day)
-        }
+        [year @ 1000..=9999, month, day]
+        | [month @ ..=12, day, year @ 1000..=9999]
+        | [day, month, year @ 1000..=9999] => (year, month, day),
         _ => return None,
     };
     Date::new(year, month.try_into().ok()?, day.try_into().ok()?).ok()
@@ -211,18 +212,18 @@ pub struct Period {
 impl Period {
     const LAST_SECOND: SignedDuration = SignedDuration::from_secs(1);
 
-    pub fn contains(&self, now: &Zoned) -> bool {
+    pub fn contains(&self, now: &ZonedDateTime) -> bool {
         let start = self.start.next_after(now.timestamp(), now.time_zone());
         let inside = self.next_end(now).is_some_and(|end| start.is_none_or(|start| end - Period::LAST_SECOND <= start));
         inside != self.invert
     }
 
     /// The next moment at which [`Period::contains`] turns false.
-    pub fn next_exit(&self, now: &Zoned) -> Option<Timestamp> {
+    pub fn next_exit(&self, now: &ZonedDateTime) -> Option<Timestamp> {
         if self.invert { self.start.next_after(now.timestamp(), now.time_zone()) } else { self.next_end(now) }
     }
 
-    fn next_end(&self, now: &Zoned) -> Option<Timestamp> {
+    fn next_end(&self, now: &ZonedDateTime) -> Option<Timestamp> {
         let end = self.end.next_after(now.timestamp().checked_sub(Period::LAST_SECOND).ok()?, now.time_zone())?;
         end.checked_add(Period::LAST_SECOND).ok()
     }

@@ -12,7 +12,7 @@ use brine_data::args::{NoEffect, OneOrMany, Unsupported};
 use brine_data::{Args, Arguments, Error, FromValue, Map, Result, Value, bail, error, map};
 use croner::Cron;
 use croner::parser::CronParser;
-use jiff::Zoned;
+use jiff::ZonedDateTime;
 use jiff::tz::TimeZone;
 
 use self::dates::Period;
@@ -202,13 +202,13 @@ fn cron(line: &str) -> Result<Cron> {
     }
     let parsed = CronParser::builder().sloppy_ranges(true).build().parse(&fields.join(" "));
     let parsed = parsed.map_err(|cause| error!("'{line}' is not a cron line: {cause}"))?;
-    let long_ago = jiff::Timestamp::UNIX_EPOCH.to_zoned(TimeZone::UTC);
+    let long_ago = jiff::Timestamp::UNIX_EPOCH.to_zoned_datetime(TimeZone::UTC);
     parsed.find_next_occurrence(&long_ago, true).map_err(|_| error!("the cron line '{line}' fits no day"))?;
     Ok(parsed)
 }
 
 impl Task {
-    fn stamped(mut self, now: &Zoned) -> Task {
+    fn stamped(mut self, now: &ZonedDateTime) -> Task {
         if let Some(metadata) = &mut self.metadata {
             metadata.extend(map! {
                 "_TOS" => now.strftime("%z").to_string(),

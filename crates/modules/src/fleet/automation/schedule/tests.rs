@@ -22,7 +22,7 @@ fn parsed(text: &str) -> (Vec<Entry>, Vec<Problem>) {
 impl Daemon {
     fn new(start: &str, options: &str) -> Daemon {
         let zone = TimeZone::posix("EST5EDT,M3.2.0,M11.1.0").unwrap();
-        let calendar = start.parse::<DateTime>().unwrap().to_zoned(zone).unwrap();
+        let calendar = start.parse::<DateTime>().unwrap().to_zoned_datetime(zone).unwrap();
         let mut daemon = Daemon { timetable: Timetable::default(), now: Now { steady: Duration::ZERO, calendar } };
         daemon.load(options);
         daemon

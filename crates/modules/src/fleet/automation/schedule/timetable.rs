@@ -7,7 +7,7 @@ use std::time::Duration;
 use brine_data::Args;
 use croner::JobType;
 use jiff::tz::TimeZone;
-use jiff::{SignedDuration, Timestamp, Zoned};
+use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 
 use super::{Entry, Splay, Task, Trigger, When};
 
@@ -22,12 +22,12 @@ const SECOND: SignedDuration = SignedDuration::from_secs(1);
 #[derive(Clone)]
 pub struct Now {
     pub steady: Duration,
-    pub calendar: Zoned,
+    pub calendar: ZonedDateTime,
 }
 
 impl Now {
     pub fn read() -> Now {
-        Now { steady: brine_system::daemon::steady_time(), calendar: Zoned::now() }
+        Now { steady: brine_system::daemon::steady_time(), calendar: ZonedDateTime::now() }
     }
 
     fn on_calendar(&self, steady: Duration) -> Option<Timestamp> {
@@ -87,8 +87,9 @@ impl Timetable {
     pub fn due(&mut self, now: &Now) -> Vec<Task> {
         let asleep = self.last_look.replace(now.steady).map_or(Duration::ZERO, |last| now.steady.saturating_sub(last));
         let oldest = now.calendar.timestamp().checked_sub(LARGEST_ADJUSTMENT.saturating_add(asleep));
+        let oldest = oldest.unwrap_or(Timestamp::MIN);
         let enabled = self.timers.iter_mut().filter(|timer| timer.entry.enabled);
-        let due = enabled.filter_map(|timer| timer.look(now, oldest.unwrap_or(Timestamp::MIN), &mut self.chance));
+        let due = enabled.filter_map(|timer| timer.look(now, oldest, &mut self.chance));
         due.map(|task| task.stamped(&now.calendar)).collect()
     }
 
@@ -208,7 +209,7 @@ impl Timer {
             Trigger::Every(_) => None,
             Trigger::At(times) => earliest(times, after, zone),
             Trigger::Cron(cron) => {
-                let second = Timestamp::from_second(after.as_second()).ok()?.to_zoned(zone.clone());
+                let second = Timestamp::from_second(after.as_second()).ok()?.to_zoned_datetime(zone.clone());
                 cron.find_next_occurrence(&second, false).ok().map(|next| next.timestamp())
             }
         }
