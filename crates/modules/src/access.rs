@@ -113,7 +113,12 @@ impl Writer {
             self.untracked(name);
             return self.extensions().call_function(self, name, args);
         }
-        let function = registry::function(name).ok_or_else(|| self.missing(name))?;
+        let Some(function) = registry::function(name) else {
+            // As in Salt, each of Ansible's modules is a function too.
+            let Some(module) = name.strip_prefix("ansible.") else { return Err(self.missing(name)) };
+            let positional = std::iter::once(module.into()).chain(args.positional).collect();
+            return self.dispatch("ansible.call", Args { positional, named: args.named });
+        };
         if function.effect != Effect::Tracked {
             self.untracked(name);
         }
