@@ -20,7 +20,7 @@ host, config = testinfra.get_host("local://"), sys.argv[1]
 print(json.dumps([
     host.salt("test.ping", config=config),
     host.salt("grains.item", ["role", "zone"], config=config),
-    host.salt("pillar.get", "app:port", config=config),
+    host.salt("config.get", "app:port", config=config),
     host.salt("test.echo", "two words", local=True, config=config),
     host.salt("cmd.run_all", "echo out", config=config)["stdout"],
     host.salt("grains.get", "id"),
@@ -37,6 +37,11 @@ def testinfra(fleet: Trio) -> None:
     env = {"PATH": f"{fleet.commands}:{ENVIRONMENT['PATH']}", "SALT_CONFIG_DIR": str(fleet.db1.home / "etc")}
     answers = Process([fleet.reference_python, "-c", TESTINFRA, fleet.web1.home / "etc"], env).finish().ok().json()
     equal(answers, [True, {"role": "web", "zone": "east"}, 8080, "two words", "out", "db1"], "what host.salt() gave")
+
+
+def spelt(value: object) -> str:
+    """For a command line, which is read as YAML: that has no surrogate pairs, and takes U+0085 for a line's end."""
+    return json.dumps(value, ensure_ascii=False).replace("\x85", "\\x85")
 
 
 def attempt(fleet: Trio, *args: str) -> Result:
@@ -68,7 +73,7 @@ def ansible_functions(fleet: Trio) -> None:
         expect("ansible-core is not installed" in absent.out + absent.err, str(absent))
     equal(call(fleet, "ansible.builtin.ping"), {"ping": "pong"}, "a module's result")
     facts = {"texts": AWKWARD, "nested": {"number": 1.5, "none": None, "flag": True}}
-    equal(call(fleet, "ansible.call", "set_fact", json.dumps(facts))["ansible_facts"], facts, "the values that arrived")
+    equal(call(fleet, "ansible.call", "set_fact", spelt(facts))["ansible_facts"], facts, "the values that arrived")
     has_fields(call(fleet, "ansible.call", "command", "echo {{x}}"), {"output": "{{x}}", "changed": True}, "a command")
 
     made = fleet.scratch / "made"
@@ -81,7 +86,7 @@ def ansible_functions(fleet: Trio) -> None:
 
     write(fleet.scratch / "site.yml", "- {hosts: all, gather_facts: false, tasks: [debug: {msg: '{{ said }}'}]}\n")
     hosts = write(fleet.scratch / "hosts", "[web]\nhere ansible_connection=local\n")
-    variables = f"extra_vars={json.dumps({'said': AWKWARD})}"
+    variables = f"extra_vars={spelt({'said': AWKWARD})}"
     report = call(fleet, "ansible.playbooks", "site.yml", f"rundir={fleet.scratch}", "inventory=hosts", variables)
     equal(report["plays"][0]["tasks"][0]["hosts"]["here"]["msg"], AWKWARD, "the variables that arrived")
     equal((report["stats"]["here"]["ok"], report["retcode"]), (1, 0), "the playbook's figures")
@@ -111,6 +116,8 @@ def ansible_states(fleet: Trio) -> None:
             - {name: folders, file: {path: '{{ out }}/{{ item }}', state: directory}, loop: [a, b, c]}
             - {name: folders, file: {path: '{{ out }}/d', state: directory}}
             - {name: never, command: 'false', when: false}
+            - {name: look, command: 'true', changed_when: false}
+            - {block: [fail: {}], rescue: [debug: {}]}
             - {name: forgiven, fail: {}, ignore_errors: true}
         """
     write(fleet.scratch / "repository" / "site.yml", playbook)

@@ -69,6 +69,10 @@ class CallbackModule(CallbackBase):  # type: ignore[misc, unused-ignore]
             entry = self.started[task._uuid] = {"task": heading(task), "hosts": {}}
         if not entry["hosts"]:
             play["tasks"].append(entry)
+        # Check mode passes over a command before it looks at `changed_when`.
+        clauses = task.changed_when if isinstance(task.changed_when, list) else [task.changed_when]
+        if not data.get("changed") and any(str(clause).lower() == "false" for clause in clauses):
+            marks["never_changes"] = True
         entry["hosts"][host.get_name()] = {**plain(data), **marks, "action": task.action}
         entry["task"]["duration"]["end"] = play["play"]["duration"]["end"] = now()
 

@@ -49,6 +49,9 @@ pub(super) fn changes(results: &[TaskResult]) -> Map {
 
 /// What a task changed or would change. For a loop it is a list, with an entry for each item that did.
 pub(super) fn change(data: &Value) -> Option<Value> {
+    if is(data, "never_changes") {
+        return None;
+    }
     let of_item = |item: &Value| Some(map! { "item" => label(item), "changes" => change(item)? });
     let by_item: Vec<Map> = loop_items(data).filter_map(of_item).collect();
     if !by_item.is_empty() {
