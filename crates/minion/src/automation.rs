@@ -1,5 +1,6 @@
 //! A job's way to its daemon's schedule, beacons and bus.
 
+use std::ops::ControlFlow;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -52,9 +53,9 @@ impl Automation for Surroundings {
         let mut socket = connected.map_err(|error| error.with_hint("check that the daemon is running"))?;
         loop {
             let (tag, data) = read_salt_frame(&mut socket)?;
-            match msgpack::decode(&data) {
-                Ok(data) if hear(&tag, data).is_break() => return Ok(()),
-                Ok(_) => {}
+            match msgpack::decode(&data).map(|data| hear(&tag, data)) {
+                Ok(ControlFlow::Break(())) => return Ok(()),
+                Ok(ControlFlow::Continue(())) => {}
                 Err(error) => tracing::warn!("cannot show the event '{tag}': {error}"),
             }
         }
