@@ -36,7 +36,7 @@ fn a_job_runs_with_its_name_and_metadata_beside_broken_ones() {
         "
         schedule:
           broken: {function: test.ping, cron: '61 * * * *'}
-          quiet: {function: file.append, args: [$ROOT/out/quiet, ran], seconds: 1, return_job: False}
+          quiet: {function: cmd.run, args: ['echo >>$ROOT/out/quiet'], seconds: 1, return_job: False}
           echo: {function: test.echo, args: [hello], cron: '* * * * * *', metadata: {team: web}}
         ",
     );
