@@ -35,20 +35,25 @@ impl Exchange {
 
     pub async fn next(&mut self) -> Result<Reply> {
         loop {
-            if self.closed.is_finished() {
-                return Err(lost());
-            }
-            let message = tokio::select! {
-                biased;
-                message = self.socket.recv() => message.map_err(|_| lost())?,
-                _ = &mut self.closed => return Err(lost()),
-            };
-            match msgpack::decode(message.get(0).ok_or_else(unexpected)?)? {
+            match msgpack::decode(&self.receive().await?)? {
                 Reply::Error { error } => return Err(error),
                 Reply::Unknown => {}
                 reply => return Ok(reply),
             }
         }
+    }
+
+    /// One reply as it came. It fails only if the connection does.
+    pub async fn receive(&mut self) -> Result<Bytes> {
+        if self.closed.is_finished() {
+            return Err(lost());
+        }
+        let message = tokio::select! {
+            biased;
+            message = self.socket.recv() => message.map_err(|_| lost())?,
+            _ = &mut self.closed => return Err(lost()),
+        };
+        message.get(0).cloned().ok_or_else(unexpected)
     }
 }
 

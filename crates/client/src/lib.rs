@@ -17,15 +17,17 @@
 //! ```
 
 mod exchange;
+mod subscription;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub use brine_data::{Args, Error, ErrorKind, Map, Result, Value, map};
-pub use brine_wire::local::{Batch, Event, FunctionCall, Job, Published, Target, Update};
+pub use brine_wire::local::{Batch, Event, FunctionCall, Gap, GapReason, Job, Published, Target, Update};
 use brine_wire::local::{Listen, Reply, Request, SOCKET};
 pub use brine_wire::{Jid, MinionId, Outcome, Return};
 use exchange::{Exchange, unexpected};
+pub use subscription::{Notice, Subscription};
 
 /// The way to one master. Each request has a connection of its own, so a client outlives a restart of the master.
 #[derive(Clone, Debug)]
@@ -71,13 +73,19 @@ impl Client {
         }
     }
 
-    /// Every event from now on whose tag matches one of the globs.
+    /// Every event from now on whose tag matches one of the globs, until the master stops.
     pub async fn listen(&self, tags: &[&str]) -> Result<Events> {
         let tags = tags.iter().map(|tag| (*tag).to_owned()).collect();
         match self.ask(Request::Listen(Listen { tags, ..Listen::default() })).await? {
             (Reply::Listening { .. }, exchange) => Ok(Events { exchange }),
             _ => Err(unexpected()),
         }
+    }
+
+    /// Like [`Client::listen`], but it outlives restarts of the master and tells of gaps. It starts after the event
+    /// with the number `after`: with 0 at the oldest that is kept, and with `None`, now. The master must be running.
+    pub async fn subscribe(&self, tags: &[&str], after: Option<u64>) -> Result<Subscription> {
+        Subscription::open(self.clone(), tags.iter().map(|tag| (*tag).to_owned()).collect(), after).await
     }
 
     /// Puts an event on the bus. The master adds `_stamp`.
@@ -128,7 +136,7 @@ pub struct Events {
 }
 
 impl Events {
-    /// Fails if the master stops, or drops this listener for falling too far behind. It is safe to cancel.
+    /// Fails if the master stops, or if this listener falls behind the log. It is safe to cancel.
     pub async fn next(&mut self) -> Result<Event> {
         match self.exchange.next().await? {
             Reply::Event(event) => Ok(event),

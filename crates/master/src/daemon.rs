@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use brine_config::Config;
 use brine_data::{Context, Result};
+use brine_store::events::EventFiles;
 use brine_store::{Embedded, Store};
 use brine_system::daemon;
 use brine_wire::Acceptor;
@@ -63,14 +64,15 @@ pub fn run(config: Config) -> Result<()> {
     daemon::keep_heap_small();
     let runtime = tokio::runtime::Builder::new_multi_thread().thread_stack_size(STACK_BYTES).enable_all().build();
     let runtime = runtime.context(|| "cannot start")?;
-    let ended = runtime.block_on(serve(config));
+    let (bus, recorder) = Bus::open(EventFiles::open(&config.state_dir().join("events"))?, &config)?;
+    let ended = runtime.block_on(serve(config, bus));
     runtime.shutdown_timeout(Duration::from_secs(1));
-    ended
+    // Last, so that no sender is told that an event was taken which is then not kept.
+    ended.and(recorder.finish())
 }
 
-async fn serve(config: Config) -> Result<()> {
+async fn serve(config: Config, bus: Arc<Bus>) -> Result<()> {
     let mut signals = Signals::watch()?;
-    let bus = Arc::new(Bus::default());
     let surroundings = Arc::new(OnMaster::default());
     let settings = Arc::new(Settings::new(config, &surroundings)?);
     let config = settings.config.clone();
@@ -123,7 +125,7 @@ async fn keep_house(master: Arc<Master>) {
             daemon::trim_heap();
             let retention = master.settings().retention;
             retention.age.into_iter().for_each(|age| master.dispatcher.write_off(age));
-            master.store.prune(retention).and(master.roster.accepted())
+            master.store.prune(retention).and(master.bus.tidy(&master.settings().config)).and(master.roster.accepted())
         });
         if let Err(error) = kept.await {
             tracing::error!("{error}");

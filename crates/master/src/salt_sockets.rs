@@ -1,20 +1,22 @@
 //! Salt's two event sockets, for listeners that were written for Salt.
 
 use std::collections::HashMap;
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
 
 use brine_data::{Context, Map, Result, Value, bail, error, msgpack};
 use brine_wire::sockets::{PrivateListener, drain, read_counted};
 use brine_wire::time::{calendar_micros, stamp};
-use brine_wire::{Outbox, body};
+use brine_wire::body;
+use brine_wire::local::Gap;
 use bytes::Bytes;
 use serde::de::IgnoredAny;
+use tokio::io::{AsyncWrite, AsyncWriteExt, BufWriter};
 use tokio::net::UnixStream;
 
 use crate::Master;
-use crate::bus::{BACKLOG, Listener};
+use crate::bus::{Heard, Reader};
 
 const PULL: &str = "master_event_pull.ipc";
 const PUBLISH: &str = "master_event_pub.ipc";
@@ -38,9 +40,7 @@ impl SaltSockets {
             tokio::select! {
                 biased;
                 socket = self.publish.accept() => {
-                    let outbox = Outbox::ordered(BACKLOG);
-                    master.bus.add(Listener::Salt(outbox.clone()));
-                    tokio::spawn(feed(socket, outbox));
+                    tokio::spawn(feed(socket, master.bus.reader(vec!["*".to_owned()], None)));
                 }
                 socket = self.pull.accept() => {
                     let master = master.clone();
@@ -54,15 +54,37 @@ impl SaltSockets {
     }
 }
 
-async fn feed(mut socket: UnixStream, outbox: Arc<Outbox>) {
+async fn feed(mut socket: UnixStream, events: Reader) {
     let ((mut reader, writer), mut nowhere) = (socket.split(), tokio::io::sink());
     tokio::select! {
-        reason = drain(&outbox, writer) => if outbox.closed().is_some() {
-            tracing::warn!("disconnected a listener: {reason}");
+        passed = pass_on(events, BufWriter::with_capacity(64 << 10, writer)) => if let Ok(gap) = passed {
+            tracing::warn!("disconnected a listener: {gap}");
         },
         _ = tokio::io::copy(&mut reader, &mut nowhere) => {}
     }
-    outbox.close("the listener has gone");
+}
+
+/// Ends at a gap, since a listener that was written for Salt would overlook the notice alone.
+async fn pass_on(mut events: Reader, mut socket: impl AsyncWrite + Unpin) -> io::Result<Gap> {
+    loop {
+        for heard in events.next().await {
+            match heard {
+                Heard::Event(event) => write_event(&mut socket, &event.tag, &event.data).await?,
+                Heard::Gap(gap) => {
+                    let mut data = gap.fields();
+                    data.insert("_stamp", stamp(calendar_micros()));
+                    write_event(&mut socket, Gap::TAG, &msgpack::encode(&data).map_err(io::Error::other)?).await?;
+                    return socket.flush().await.map(|()| gap);
+                }
+            }
+        }
+        socket.flush().await?;
+    }
+}
+
+async fn write_event(socket: &mut (impl AsyncWrite + Unpin), tag: &str, data: &[u8]) -> io::Result<()> {
+    socket.write_all(&head(tag, data.len())).await?;
+    socket.write_all(data).await
 }
 
 async fn pull(master: &Arc<Master>, mut socket: UnixStream) -> Result<()> {

@@ -1,20 +1,21 @@
 //! `brine run`: a function on the master.
 
+mod events;
+
 use std::time::Duration;
 
 use brine_client::{Client, Jid};
 use brine_config::{Config, Role};
 use brine_data::args::{Strictness, bind};
-use brine_data::regex::{Flags, Regex};
-use brine_data::{Args, Arguments, Map, Result, glob, json};
+use brine_data::{Args, Arguments, Map, Result};
 
 use super::exec::{Manner, report};
-use crate::console::{self, Reader};
+use crate::console;
 use crate::exit::{Ending, Exit, Stop};
 use crate::flags::{self, ArgumentFlags, LogLevelFlag, OutputFlags, SetupFlags};
 use crate::follow::{self, Follower};
 use crate::invocation::{Invocation, Refused};
-use crate::output::{Hints, Printer, safe_json};
+use crate::output::{Hints, Printer};
 
 const REFUSED: &[Refused] = &[
     flags::NO_EXTERNAL_AUTH,
@@ -56,21 +57,6 @@ struct Run {
 }
 
 #[derive(Arguments)]
-struct Listening {
-    #[arg(default = "*")]
-    tagmatch: String,
-    #[arg(default = -1)]
-    count: i64,
-    #[arg(default = false)]
-    quiet: bool,
-    sock_dir: Option<String>,
-    #[arg(default = false)]
-    pretty: bool,
-    #[arg(default = "master")]
-    node: String,
-}
-
-#[derive(Arguments)]
 struct Attaching {
     jid: String,
 }
@@ -84,7 +70,7 @@ pub fn run(invocation: &Invocation) -> Ending {
     follow::block_on(async {
         match flags.function.as_deref().filter(|_| !flags.doc) {
             None => flags.on_master(&client, "doc.runner", Args::positional(&flags.function), &printer).await,
-            Some(name @ "state.event") => listen(client, bound(name, args)?).await,
+            Some(name @ "state.event") => events::listen(client, bound(name, args)?).await,
             Some(name @ "jobs.attach") => {
                 let Attaching { jid } = bound(name, args)?;
                 let jid = jid.parse::<Jid>().map_err(|error| Stop::Usage(error.within(format_args!("'{jid}'"))))?;
@@ -124,33 +110,4 @@ const PINGING: [&str; 3] = ["manage.status", "manage.up", "manage.down"];
 
 fn bound<T: brine_data::args::Arguments>(function: &str, args: Args) -> Result<T, Stop> {
     bind(args, Strictness::Refuse, &drop).map_err(|error| Stop::Usage(error.within(function)))
-}
-
-async fn listen(client: Client, options: Listening) -> Ending {
-    if options.node != "master" {
-        return Err(Stop::usage("only the master has an event bus, so 'node' must be 'master'"));
-    }
-    // As in Salt, the pattern may be a glob or a regular expression. The master can filter only by glob.
-    let pattern = options.tagmatch.as_str();
-    let regex = Regex::new(&format!(r"(?:{pattern})\Z"), Flags::default()).ok();
-    let regex = regex.filter(|_| pattern.contains(['.', '+', '(', '|', '\\', '^', '$', '{', '[']));
-    let filter = if regex.is_some() { "*" } else { pattern };
-    let mut events = options.sock_dir.map_or(client, Client::new).listen(&[filter]).await?;
-    let style = json::Style { indent: options.pretty.then_some(4), sort_keys: options.pretty, ascii_only: false };
-    let mut remaining = u64::try_from(options.count).ok().map(|count| count.max(1));
-    while remaining != Some(0) {
-        let event = events.next().await?;
-        let fits = |regex: &Regex| matches!(regex.match_start(&event.tag), Ok(Some(_)));
-        if !glob::matches(pattern, &event.tag) && !regex.as_ref().is_some_and(fits) {
-            continue;
-        }
-        if !options.quiet {
-            let (tag, data) = (event.tag.replace(char::is_control, "?"), safe_json(&event.data.into(), style));
-            if console::write(&format!("{tag}\t{data}\n"))? == Reader::Gone {
-                break;
-            }
-        }
-        remaining = remaining.map(|count| count - 1);
-    }
-    Ok(Exit::SUCCESS)
 }

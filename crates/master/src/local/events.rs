@@ -1,14 +1,20 @@
 //! Listening and firing on the local socket.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use brine_data::{Map, Result, bail, msgpack};
+use brine_data::{Map, Result, bail, map, msgpack};
+use brine_store::events::Entry;
 use brine_wire::local::{Listen, Reply};
+use tokio::time::{Instant, timeout_at};
 
 use super::Replies;
 use crate::Master;
 use crate::access::{Events, Grant};
-use crate::bus::{self, Listener};
+use crate::bus::{self, Heard, Reader};
+
+/// A listener whose tags seldom match must still move on, or the log would outrun the number that it resumes from.
+const BETWEEN_POSITIONS: Duration = Duration::from_secs(1);
 
 /// A request to listen that has passed the gate.
 pub struct Listening(Listen);
@@ -20,12 +26,45 @@ impl Listening {
 
     /// Ends when the listener has gone.
     pub async fn serve(self, master: &Arc<Master>, replies: &Replies) -> Result<()> {
-        if self.0.after.is_some() {
-            bail!("this master keeps no event log");
+        let Listen { tags, after, gaps } = self.0;
+        let reader = master.bus.reader(tags, after);
+        replies.send(&Reply::Listening { after: reader.position() });
+        tokio::select! {
+            failed = pass_on(reader, gaps || after.is_some(), replies) => failed,
+            () = replies.outbox.until_closed() => Ok(()),
         }
-        master.bus.add(Listener::Local { replies: replies.clone(), tags: self.0.tags });
-        replies.outbox.until_closed().await;
-        Ok(())
+    }
+}
+
+async fn pass_on(mut reader: Reader, knows_gaps: bool, replies: &Replies) -> Result<()> {
+    let (mut told, mut due) = (reader.position(), None);
+    loop {
+        let batch = match due {
+            Some(due) if due <= Instant::now() => None,
+            Some(due) => timeout_at(due, reader.next()).await.ok(),
+            None => Some(reader.next().await),
+        };
+        if batch.is_none() {
+            told = reader.position();
+            replies.send(&Reply::Position { number: told });
+        }
+        for heard in batch.into_iter().flatten() {
+            match heard {
+                Heard::Event(Entry { number, tag, data, .. }) => {
+                    replies.splice(&map! { "type" => "event", "number" => number, "tag" => tag, "data" => () }, data);
+                    told = number;
+                }
+                Heard::Gap(gap) if knows_gaps => {
+                    replies.send(&Reply::Gap(gap));
+                    told = gap.number;
+                }
+                Heard::Gap(gap) => bail!("this listener fell too far behind, and {gap}"),
+            }
+            replies.outbox.room().await;
+        }
+        let is_owed = knows_gaps && told != reader.position();
+        due = is_owed.then(|| due.unwrap_or_else(|| Instant::now() + BETWEEN_POSITIONS));
+        replies.outbox.room().await;
     }
 }
 

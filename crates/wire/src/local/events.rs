@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use brine_data::Map;
+use brine_data::{Map, map, msgpack};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -31,6 +31,16 @@ impl Event {
     pub fn new(tag: String, data: Map) -> Event {
         Event { number: 0, tag, data }
     }
+
+    /// The number of an event's reply whose data cannot be decoded.
+    #[doc(hidden)]
+    pub fn number_in(reply: &[u8]) -> Option<u64> {
+        #[derive(Deserialize)]
+        struct Numbered {
+            number: u64,
+        }
+        msgpack::decode(reply).ok().map(|Numbered { number }| number)
+    }
 }
 
 /// Events may be missing here. Nobody can say whether a listener's tags would have matched them.
@@ -45,6 +55,19 @@ pub struct Gap {
 }
 
 impl Gap {
+    /// Stands for a gap where only events can be sent. No minion can use it.
+    pub const TAG: &str = "brine/gap";
+
+    /// The data that goes with [`Gap::TAG`].
+    pub fn fields(&self) -> Map {
+        let reason = match self.reason {
+            GapReason::Expired => "expired",
+            GapReason::Lost => "lost",
+            GapReason::Unknown => "unknown",
+        };
+        map! { "after" => self.after, "number" => self.number, "reason" => reason }
+    }
+
     #[doc(hidden)]
     pub fn new(after: u64, number: u64, reason: GapReason) -> Gap {
         Gap { after, number, reason }
@@ -57,7 +80,7 @@ impl Gap {
 pub enum GapReason {
     /// The log no longer reaches back that far.
     Expired,
-    /// The master was killed, or could not write or read its log.
+    /// The master was killed or could not use its log, or an event could not be decoded.
     Lost,
     /// The log has never given out that number.
     #[serde(other)]
@@ -68,7 +91,7 @@ impl fmt::Display for Gap {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let why = match self.reason {
             GapReason::Expired => "the log no longer reaches back that far",
-            GapReason::Lost => "the master was killed, or could not keep them",
+            GapReason::Lost => "the master was killed, or they could not be kept or read",
             GapReason::Unknown => "that number is not from this master's log",
         };
         write!(formatter, "events after number {} may be missing: {why}", self.after)

@@ -1,0 +1,49 @@
+//! Which tags may be used, and by whom.
+
+use brine_data::{Result, bail};
+use brine_wire::{Jid, MinionId};
+
+const LONGEST_TAG: usize = 1024;
+
+/// Listeners match tags by their start, so all that starts like one of the master's own is reserved.
+const RESERVED: &[&str] = &[
+    "brine/",
+    "minion/refresh",
+    "minion_start",
+    "resource/",
+    "salt/auth",
+    "salt/batch/",
+    "salt/beacon/",
+    "salt/cloud/",
+    "salt/cluster/",
+    "salt/event/",
+    "salt/job/",
+    "salt/key",
+    "salt/minion/",
+    "salt/presence/",
+    "salt/run/",
+    "salt/wheel/",
+];
+
+/// A line feed in a tag would let its sender write the event's data too.
+pub fn check_tag(tag: &str) -> Result<()> {
+    if tag.is_empty() || tag.len() > LONGEST_TAG || tag.contains(char::is_control) {
+        bail!("an event's tag must have 1 to {LONGEST_TAG} bytes and no control characters");
+    }
+    Ok(())
+}
+
+pub fn check_minions_tag(minion: &MinionId, tag: &str) -> Result<()> {
+    check_tag(tag)?;
+    let below = |area: &str| tag.strip_prefix(area)?.strip_prefix(minion.as_str())?.strip_prefix('/');
+    let passes_for_start = |rest: &str| rest.split('/').any(|step| step.starts_with("start"));
+    let is_progress = matches!(tag.split('/').collect::<Vec<_>>()[..],
+        ["salt", "job", jid, "prog", id, step] if jid.parse::<Jid>().is_ok() && id == minion.as_str() && step.parse::<u64>().is_ok());
+    let own = is_progress
+        || below("salt/beacon/").is_some()
+        || below("salt/minion/").is_some_and(|rest| !passes_for_start(rest));
+    if !own && (RESERVED.iter().any(|start| tag.starts_with(start)) || tag.parse::<Jid>().is_ok()) {
+        bail!("the tag '{tag}' is reserved for the master");
+    }
+    Ok(())
+}
