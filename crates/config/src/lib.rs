@@ -1,5 +1,6 @@
 //! Salt's master and minion configuration files.
 
+mod entries;
 mod files;
 mod id;
 pub mod keys;
@@ -11,6 +12,7 @@ use std::path::{Path, PathBuf};
 use brine_data::{Context, Error, FromValue, Map, Result, Value};
 use serde::{Deserialize, Serialize};
 
+pub use crate::entries::{Entry, Section};
 use crate::files::Written;
 pub use crate::paths::expand_glob;
 
@@ -72,6 +74,7 @@ pub struct Config {
     warnings: Vec<String>,
     /// The first restriction that is set and that brine cannot enforce.
     refusal: Option<Error>,
+    entries: Vec<Entry>,
 }
 
 impl Config {
@@ -81,6 +84,7 @@ impl Config {
         let file = origin.dir.join(origin.role.name());
         let written = Written::read(&file, origin.role)?;
         let mut values: Map = keys::all().map(|key| (key.name, key.default(origin.role, origin.flavor))).collect();
+        keys::ABSENT_UNLESS_SET.iter().for_each(|name| drop(values.remove(*name)));
         for (name, value) in &written.values {
             let value = checked(name, value).map_err(|error| written.locate(name, error))?;
             values.extend(value.map(|value| (name, value)));
@@ -99,7 +103,8 @@ impl Config {
         values.insert("__role", origin.role.name());
         values.insert("__cli", format!("salt-{}", origin.role.name()));
         let (warnings, refusal) = (unhonoured::warnings(&written), unhonoured::refusal(&written));
-        Ok(Config { origin, values, id_is_derived, warnings, refusal })
+        let entries = entries::settle(written.entries, &mut values);
+        Ok(Config { origin, values, id_is_derived, warnings, refusal, entries })
     }
 
     /// Sets `__cli`, by which templates tell `salt-call` from the daemon, without counting as an override.

@@ -1,5 +1,6 @@
 //! The one network port. Until its key is accepted, a connection can only enrol, and only briefly.
 
+mod flat_events;
 mod handshakes;
 mod peer;
 mod questions;
@@ -23,6 +24,7 @@ use tokio::time::{sleep, timeout};
 
 use self::handshakes::{Handshakes, Place};
 use crate::Master;
+use crate::peers::publish::Publisher;
 use crate::roster::Peer;
 
 const HANDSHAKE_PATIENCE: Duration = Duration::from_secs(10);
@@ -37,6 +39,7 @@ struct Port {
     tree_work: Semaphore,
     return_work: Semaphore,
     bulk_work: Semaphore,
+    publisher: Publisher,
 }
 
 pub async fn bind(config: &Config) -> Result<TcpListener> {
@@ -68,6 +71,7 @@ pub async fn serve(master: Arc<Master>, listener: TcpListener, acceptor: Accepto
         tree_work: Semaphore::new((4 * cores).clamp(16, 128)),
         return_work: Semaphore::new(2 * cores),
         bulk_work: Semaphore::new(2),
+        publisher: Publisher::default(),
     });
     let handshakes = Handshakes::new();
     loop {

@@ -95,6 +95,9 @@ impl Agent {
             match link.ask(question.clone(), body.clone()).await {
                 Some(answer) => return answer,
                 None if question == (Question::Grains { starting: true }) => self.announced.set(false),
+                None if question == Question::Publish => {
+                    bail!("the connection to the master broke, so it may or may not have run")
+                }
                 None => {}
             }
             // Lets the task that holds the connection see its end.
@@ -200,7 +203,7 @@ impl Agent {
                     let _ = asker.send(error.map_or(Ok(body), Err));
                 }
             }
-            ToMinion::Unknown => {}
+            ToMinion::PillarMark { .. } | ToMinion::Unknown => {}
         }
     }
 }
