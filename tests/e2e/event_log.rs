@@ -114,7 +114,8 @@ fn a_slow_listener_reads_from_the_log_and_is_told_when_that_has_moved_on() {
     let (mut slow, start) = (Subscriber::new(&fleet, "load/*", None), Subscriber::new(&fleet, "*", None).0.position());
     let mut salts = UnixStream::connect(fleet.master.path("run/master_event_pub.ipc")).unwrap();
     pour(&fleet, 0..400, 100_000);
-    let size = || std::fs::read_dir(&folder).unwrap().flat_map(|file| file?.metadata()).map(|file| file.len()).sum::<u64>();
+    let size =
+        || std::fs::read_dir(&folder).unwrap().flat_map(|file| file?.metadata()).map(|file| file.len()).sum::<u64>();
     eventually("the log to be cut", || (size() < 1_500_000).then_some(()));
     eventually("the start to expire", || Subscriber::new(&fleet, "*", Some(start)).next().err());
 

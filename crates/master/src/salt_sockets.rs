@@ -1,17 +1,15 @@
 //! Salt's two event sockets, for listeners that were written for Salt.
 
-use std::collections::HashMap;
 use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
 
-use brine_data::{Context, Map, Result, Value, bail, error, msgpack};
-use brine_wire::sockets::{PrivateListener, drain, read_counted};
-use brine_wire::time::{calendar_micros, stamp};
+use brine_data::{Context, Map, Result, Value, msgpack};
 use brine_wire::body;
+use brine_wire::bus_frames::{open_salt_frame, salt_head};
 use brine_wire::local::Gap;
-use bytes::Bytes;
-use serde::de::IgnoredAny;
+use brine_wire::sockets::{PrivateListener, read_counted};
+use brine_wire::time::{calendar_micros, stamp};
 use tokio::io::{AsyncWrite, AsyncWriteExt, BufWriter};
 use tokio::net::UnixStream;
 
@@ -83,14 +81,14 @@ async fn pass_on(mut events: Reader, mut socket: impl AsyncWrite + Unpin) -> io:
 }
 
 async fn write_event(socket: &mut (impl AsyncWrite + Unpin), tag: &str, data: &[u8]) -> io::Result<()> {
-    socket.write_all(&head(tag, data.len())).await?;
+    socket.write_all(&salt_head(tag, data.len())).await?;
     socket.write_all(data).await
 }
 
 async fn pull(master: &Arc<Master>, mut socket: UnixStream) -> Result<()> {
     let longest = master.settings().max_event_size.saturating_add(FRAMING);
     while let Some(frame) = read_counted(&mut socket, longest).await? {
-        let (tag, data) = open(&frame)?;
+        let (tag, data) = open_salt_frame(&frame)?;
         if tag == "salt/key" {
             let id = body::decode::<Value>(&data)?.get("id").and_then(|id| id.as_str()?.parse().ok());
             master.blocking(move |master| master.roster.key_changed(id.as_ref())).await?;
@@ -100,28 +98,11 @@ async fn pull(master: &Arc<Master>, mut socket: UnixStream) -> Result<()> {
     Ok(())
 }
 
-/// The tag and the data of a frame.
-fn open(frame: &[u8]) -> Result<(String, Bytes)> {
-    let Some(Value::Bytes(body)) = body::decode::<Map>(frame)?.remove("body") else { bail!("it has no body") };
-    let split = body.windows(2).position(|pair| pair == b"\n\n").ok_or_else(|| error!("it has no tag"))?;
-    let tag = String::from_utf8_lossy(&body[..split]).into_owned();
-    let data = Bytes::from(body).slice(split + 2..);
-    // Salt's own client can send types that no `Value` holds, so the data is passed on as it came.
-    body::decode::<HashMap<Value, IgnoredAny>>(&data)?;
-    Ok((tag, data))
-}
-
-/// All of a frame that comes before the data: `{"head": {}, "body": <tag, two line feeds, ...`.
-pub fn head(tag: &str, data_length: usize) -> Bytes {
-    let length = u32::try_from(tag.len() + 2 + data_length).unwrap_or(u32::MAX);
-    [&b"\x82\xa4head\x80\xa4body\xc6"[..], &length.to_be_bytes(), tag.as_bytes(), b"\n\n"].concat().into()
-}
-
 /// Fires an event from outside the daemon.
 pub fn fire(sock_dir: &Path, tag: &str, mut data: Map) -> Result<()> {
     data.insert("_stamp", stamp(calendar_micros()));
     let data = msgpack::encode(&data)?;
-    let head = head(tag, data.len());
+    let head = salt_head(tag, data.len());
     let length = u32::try_from(head.len() + data.len()).context(|| "the event is too large")?;
     let path = sock_dir.join(PULL);
     let sent = std::os::unix::net::UnixStream::connect(&path)

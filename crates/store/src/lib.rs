@@ -2,6 +2,7 @@
 
 pub mod archive;
 mod embedded;
+pub mod events;
 mod index;
 mod large;
 pub mod mine;

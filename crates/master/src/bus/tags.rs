@@ -1,9 +1,8 @@
 //! Which tags may be used, and by whom.
 
 use brine_data::{Result, bail};
+pub use brine_wire::bus_frames::check_tag;
 use brine_wire::{Jid, MinionId};
-
-const LONGEST_TAG: usize = 1024;
 
 /// Listeners match tags by their start, so all that starts like one of the master's own is reserved.
 const RESERVED: &[&str] = &[
@@ -24,14 +23,6 @@ const RESERVED: &[&str] = &[
     "salt/run/",
     "salt/wheel/",
 ];
-
-/// A line feed in a tag would let its sender write the event's data too.
-pub fn check_tag(tag: &str) -> Result<()> {
-    if tag.is_empty() || tag.len() > LONGEST_TAG || tag.contains(char::is_control) {
-        bail!("an event's tag must have 1 to {LONGEST_TAG} bytes and no control characters");
-    }
-    Ok(())
-}
 
 pub fn check_minions_tag(minion: &MinionId, tag: &str) -> Result<()> {
     check_tag(tag)?;

@@ -201,7 +201,8 @@ fn segment_path(folder: &Path, after: u64) -> PathBuf {
 fn list(folder: &Path) -> Result<VecDeque<Segment>> {
     let entries = fs::read_dir(folder).context(|| format!("cannot list {}", folder.display()))?;
     let segment = |entry: fs::DirEntry| {
-        let (after, metadata) = (entry.file_name().to_str()?.strip_suffix(".log")?.parse().ok()?, entry.metadata().ok()?);
+        let (after, metadata) =
+            (entry.file_name().to_str()?.strip_suffix(".log")?.parse().ok()?, entry.metadata().ok()?);
         Some(Segment { after, size: metadata.len(), written: metadata.modified().ok()? })
     };
     let mut segments: Vec<Segment> = entries.flatten().filter_map(segment).collect();
@@ -240,7 +241,8 @@ fn read_number(path: &Path) -> Option<u64> {
 
 fn write_entry(out: &mut Vec<u8>, Entry { number, cause, tag, data }: &Entry) -> Result<()> {
     let length = |bytes: usize| u32::try_from(bytes).context(|| "an event is too large to store");
-    let parts = [&number.to_be_bytes(), &cause.to_be_bytes(), &length(tag.len())?.to_be_bytes()[..], tag.as_bytes(), data];
+    let parts =
+        [&number.to_be_bytes(), &cause.to_be_bytes(), &length(tag.len())?.to_be_bytes()[..], tag.as_bytes(), data];
     let mut checksum = crc32fast::Hasher::new();
     parts.iter().for_each(|part| checksum.update(part));
     out.put_u32(length(parts.iter().map(|part| part.len()).sum())?);

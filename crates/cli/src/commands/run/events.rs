@@ -46,7 +46,9 @@ pub async fn listen(client: Client, options: Listening) -> Ending {
                 remaining = remaining.map(|count| count - 1);
                 options.show(event.number, &event.tag, event.data)?
             }
-            Notice::Gap(gap) if options.numbers && !options.quiet => options.show(gap.number, Gap::TAG, gap.fields())?,
+            Notice::Gap(gap) if options.numbers && !options.quiet => {
+                options.show(gap.number, Gap::TAG, gap.fields())?
+            }
             Notice::Gap(gap) => {
                 console::note(gap);
                 None
