@@ -42,6 +42,7 @@ pub(crate) mod module;
 pub(crate) mod mount;
 pub(crate) mod network;
 pub(crate) mod npm;
+mod order;
 pub(crate) mod pillar;
 pub(crate) mod pip;
 pub(crate) mod pkg;

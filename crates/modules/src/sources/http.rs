@@ -23,6 +23,7 @@ const SYSTEM_BUNDLES: [&str; 4] = [
 ];
 /// What people leave unescaped in an address and HTTP does not allow.
 const UNSAFE_IN_URL: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`');
+pub(crate) const MOST_REDIRECTS: u32 = 10;
 /// A server that sends nothing for this long is given up.
 const LONGEST_SILENCE: Duration = Duration::from_secs(300);
 
@@ -41,6 +42,8 @@ pub(crate) struct Request {
     pub identity: Vec<PathBuf>,
     /// For the whole exchange, in place of `http_request_timeout`.
     pub timeout: Option<Duration>,
+    /// Gives a redirect as the answer, and does not follow it.
+    pub stay: bool,
 }
 
 pub(crate) struct Response {
@@ -104,6 +107,7 @@ impl Request {
         let builder = Agent::config_builder()
             .http_status_as_error(false)
             .allow_non_standard_methods(true)
+            .max_redirects(if self.stay { 0 } else { MOST_REDIRECTS })
             .user_agent(concat!("brine/", env!("CARGO_PKG_VERSION")))
             .accept_encoding("identity")
             .timeout_connect(seconds("http_connect_timeout", 20)?)

@@ -93,6 +93,7 @@ impl Manager for Apt {
             return Ok(Map::new().into());
         }
         let update = Command::new("apt-get").args(["-q", "update"]).envs(options.env.iter().cloned());
+        let update = Command { timeout: options.fetching.timeout, ..update };
         let printed =
             tool::run(permit, update.arg_if(options.every_repo_needed, "-oAPT::Update::Error-Mode=any"))?.success()?;
         let source = |line: &str| {
@@ -141,6 +142,17 @@ pub fn unneeded() -> Result<Vec<String>> {
     let trial = tool::lines(apt("apt-get", &Options::default()).args(["--simulate", "autoremove"]))?;
     let names = trial.iter().filter_map(|line| line.strip_prefix("Remv ")?.split(' ').next());
     Ok(names.map(str::to_owned).collect::<BTreeSet<_>>().into_iter().collect())
+}
+
+/// The fields of each version of the named packages, from the package lists.
+pub fn records(names: &[String]) -> Result<Vec<Map>> {
+    let names: Vec<&str> = names.iter().map(|name| package(name)).collect::<Result<_>>()?;
+    let printed = apt("apt-cache", &Options::default()).arg("show").args(names).query()?.text();
+    let fields = |stanza: &str| {
+        let lines = stanza.lines().filter(|line| !line.starts_with(' '));
+        lines.filter_map(|line| line.split_once(':')).map(|(key, value)| (key, value.trim())).collect()
+    };
+    Ok(printed.split("\n\n").map(fields).collect())
 }
 
 pub fn autoremove(permit: &Permit, removal: Removal) -> Result<()> {

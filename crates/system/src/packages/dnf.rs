@@ -47,7 +47,7 @@ impl Manager for Dnf {
     }
 
     fn upgrades(&self, options: &Options) -> Result<BTreeMap<String, String>> {
-        let check = dnf(options).args(["--quiet", "check-update"]).query()?;
+        let check = dnf(options).args(["--quiet", "check-update"]).args(upgrade_limits(options)).query()?;
         let printed = if check.code == UPDATES_WAIT { check.text() } else { check.success()? };
         Ok(parse_list(printed.split("Obsoleting").next().unwrap_or_default()).into_iter().collect())
     }
@@ -77,13 +77,16 @@ impl Manager for Dnf {
     fn refresh(&self, permit: &Permit, options: &Options) -> Result<Value> {
         let expire = dnf(options).args(["--quiet", "clean", "expire-cache"]);
         tool::run(permit, expire)?;
+        if options.fetching.only_expire {
+            return Ok(Value::Null);
+        }
         let check = tool::run(permit, dnf(options).args(["--quiet", "check-update"]))?;
         if check.code == UPDATES_WAIT { Ok(true.into()) } else { check.success().map(|_| Value::Null) }
     }
 
     fn install(&self, permit: &Permit, step: Move, targets: &[Target], options: &Options) -> Result<()> {
         let verb = match step {
-            Move::Install if options.only_upgrade => "upgrade",
+            Move::Install if options.only_upgrade => upgrade_verb(options),
             Move::Install => "install",
             Move::Downgrade => "downgrade",
             Move::Reinstall => "reinstall",
@@ -96,7 +99,7 @@ impl Manager for Dnf {
     }
 
     fn upgrade(&self, permit: &Permit, options: &Options) -> Result<()> {
-        change(permit, "upgrade", &[], options)
+        change(permit, upgrade_verb(options), &[], options)
     }
 
     fn set_held(&self, permit: &Permit, names: &[String], held: bool) -> Result<()> {
@@ -112,7 +115,7 @@ pub fn add_copr(permit: &Permit, project: &str) -> Result<()> {
     tool::run(permit, enable)?.success().map(drop)
 }
 
-fn dnf(options: &Options) -> Command {
+pub(super) fn dnf(options: &Options) -> Command {
     let each =
         |flag: &str, values: &[String]| values.iter().map(|value| format!("--{flag}={value}")).collect::<Vec<_>>();
     let command = Command::new(if which("dnf").is_none() && which("yum").is_some() { "yum" } else { "dnf" }).arg("-y");
@@ -123,7 +126,20 @@ fn dnf(options: &Options) -> Command {
     command
         .args(each("disableexcludes", options.disable_excludes.as_slice()))
         .args(each("setopt", &options.settings))
+        .args(options.obsoletes.map(|wanted| format!("--setopt=obsoletes={wanted}")))
+        .args(each("exclude", &options.excluded))
+        .args(each("branch", options.branch.as_slice()))
+        .arg_if(options.cache_only, "--cacheonly")
         .envs(options.env.iter().cloned())
+}
+
+fn upgrade_verb(options: &Options) -> &'static str {
+    if options.minimal { "upgrade-minimal" } else { "upgrade" }
+}
+
+fn upgrade_limits(options: &Options) -> impl Iterator<Item = String> {
+    let advisories = options.advisories.iter().map(|id| format!("--advisory={id}"));
+    advisories.chain(options.only_security.then(|| "--security".to_owned()))
 }
 
 fn change(permit: &Permit, verb: &str, targets: &[Target], options: &Options) -> Result<()> {
@@ -135,6 +151,7 @@ fn change(permit: &Permit, verb: &str, targets: &[Target], options: &Options) ->
         .args(options.recommends.map(|wanted| format!("--setopt=install_weak_deps={wanted}")))
         .arg_if(options.skip_verify, "--nogpgcheck")
         .arg(verb)
+        .args(upgrade_limits(options).filter(|_| verb != "remove"))
         .arg_if(options.download_only, "--downloadonly");
     tool::run(permit, command.args(&operands.words))?.success().map(drop)
 }

@@ -1,15 +1,15 @@
 //! dpkg's database. It is read from its file, which takes a fraction of the time of asking `dpkg-query`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 
-use brine_data::{Context, Map, Result};
+use brine_data::{Context, Map, Result, bail};
 use parking_lot::Mutex;
 
 use super::{Database, tool};
-use crate::Host;
 use crate::process::Command;
+use crate::{Host, Permit};
 
 const STATUS: &str = "/var/lib/dpkg/status";
 /// Holds what a running or interrupted dpkg has not yet written to the status file.
@@ -87,6 +87,9 @@ fn parse(text: &str) -> Status {
             Some("installed" | "triggers-pending" | "triggers-awaited") => {
                 let provided = entry.provides.split(',').filter_map(|relation| relation.split_whitespace().next());
                 status.provided.extend(provided.map(str::to_owned));
+                if entry.status.starts_with("purge ") {
+                    database.doomed.insert(name.clone(), versions.clone());
+                }
                 database.installed.insert(name, versions);
             }
             Some("not-installed") => {}
@@ -120,6 +123,28 @@ pub fn describe(name: &str) -> Result<Map> {
         _ => (key, Some(value.to_owned())),
     };
     Ok(values.map(|((key, _), value)| entry((key, value))).collect())
+}
+
+/// What is wanted of each package.
+pub fn selections() -> Result<BTreeMap<String, String>> {
+    let lines = tool::lines(Command::new("dpkg").arg("--get-selections"))?;
+    let pairs = lines.iter().filter_map(|line| line.split_once('\t'));
+    Ok(pairs.map(|(name, wish)| (name.to_owned(), wish.trim().to_owned())).collect())
+}
+
+/// Sets what is wanted of each package. `clear` first selects all but the essential ones for removal.
+pub fn set_selections(permit: &Permit, selections: &[(String, String)], clear: bool) -> Result<()> {
+    let mut lines = String::new();
+    for (name, wish) in selections {
+        if !["install", "hold", "deinstall", "purge"].contains(&wish.as_str()) || name.contains(char::is_whitespace) {
+            bail!("'{name} {wish}' is not a package with install, hold, deinstall or purge");
+        }
+        lines += &format!("{name} {wish}\n");
+    }
+    if clear {
+        tool::run(permit, Command::new("dpkg").arg("--clear-selections"))?.success()?;
+    }
+    tool::run(permit, Command::new("dpkg").arg("--set-selections").stdin(lines))?.success().map(drop)
 }
 
 #[cfg(test)]

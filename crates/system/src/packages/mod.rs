@@ -3,10 +3,12 @@
 mod apt;
 mod dnf;
 mod dpkg;
+pub mod groups;
 mod pacman;
 pub mod repos;
 mod rpm;
 mod tool;
+mod verify;
 pub mod version;
 mod zypper;
 
@@ -17,12 +19,15 @@ use std::time::Duration;
 
 use brine_data::{ErrorKind, Map, Result, Value, error};
 
-pub use apt::{add_ppa, autoremove, unneeded};
+pub use apt::{add_ppa, autoremove, records, unneeded};
 pub use dnf::add_copr;
-pub use zypper::import_key as import_zypper_key;
+pub use dpkg::{selections, set_selections};
+pub use rpm::{attributes, label as rpm_label};
+pub use verify::altered_files;
+pub use zypper::{import_key as import_zypper_key, rehearse_upgrade};
 
 use crate::process::which;
-use crate::{Host, Permit};
+use crate::{Host, Permit, fs};
 use version::Scheme;
 
 /// Versions by package, oldest first. Only RPM holds several at once. A package of a foreign architecture has that
@@ -34,6 +39,8 @@ pub struct Database {
     pub installed: Versions,
     /// Removed, with their configuration files still there.
     pub residual: Versions,
+    /// Installed, and selected for purging.
+    pub doomed: Versions,
 }
 
 /// What the repositories have of one package.
@@ -73,6 +80,33 @@ pub struct Options {
     /// Fetching the package lists fails if any repository cannot be reached.
     pub every_repo_needed: bool,
     pub env: Vec<(String, String)>,
+    /// Patterns of packages to leave out.
+    pub excluded: Vec<String>,
+    pub only_security: bool,
+    /// An upgrade takes only what these advisories name.
+    pub advisories: Vec<String>,
+    /// An upgrade goes no further than to the versions that fix something.
+    pub minimal: bool,
+    /// Whether an upgrade replaces obsolete packages.
+    pub obsoletes: Option<bool>,
+    pub keep_vendors: bool,
+    pub branch: Option<String>,
+    pub cache_only: bool,
+    /// The attributes that a report of changes gives in place of bare versions.
+    pub reported_attributes: Vec<String>,
+    pub fetching: Fetching,
+}
+
+/// How package lists are fetched.
+#[derive(Clone, Debug, Default)]
+pub struct Fetching {
+    /// By default all.
+    pub repositories: Vec<String>,
+    pub only_if_outdated: bool,
+    /// Marks the lists as outdated, and leaves fetching to the next command.
+    pub only_expire: bool,
+    pub import_keys: bool,
+    pub timeout: Option<Duration>,
 }
 
 /// How the targets of an installation stand to what is installed.
@@ -157,6 +191,28 @@ impl Kind {
             Kind::Zypper => &zypper::Zypper,
             Kind::Pacman => &pacman::Pacman,
         }
+    }
+
+    /// The package files that the manager has fetched and kept.
+    pub fn downloads(self) -> Result<Vec<fs::Entry>> {
+        let (folders, endings): (&[&str], &[&str]) = match self {
+            Kind::Apt => (&["/var/cache/apt/archives"], &[".deb"]),
+            Kind::Dnf => (&["/var/cache/dnf", "/var/cache/libdnf5", "/var/cache/yum"], &[".rpm"]),
+            Kind::Zypper => (&["/var/cache/zypp/packages"], &[".rpm"]),
+            Kind::Pacman => (&["/var/cache/pacman/pkg"], &[".pkg.tar", ".zst", ".xz", ".gz"]),
+        };
+        let mut found = Vec::new();
+        for folder in folders.iter().map(Path::new).filter(|folder| folder.is_dir()) {
+            found.extend(fs::walk(folder, None)?);
+        }
+        let is_package =
+            |path: &str| endings.iter().any(|ending| path.ends_with(ending)) && !path.contains("/partial/");
+        found.retain(|entry| entry.status.is_file() && is_package(&entry.path.to_string_lossy()));
+        Ok(found)
+    }
+
+    pub fn has_rpm(self) -> bool {
+        matches!(self, Kind::Dnf | Kind::Zypper)
     }
 
     pub fn scheme(self) -> Scheme {

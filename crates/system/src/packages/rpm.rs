@@ -1,11 +1,12 @@
 //! The RPM database, which dnf, yum and zypper share.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use brine_data::{Map, Result, Value, error};
+use brine_data::{Map, Result, Value, error, map};
 
-use super::version::Scheme;
+use super::version::{Scheme, without_epoch};
 use super::{Database, tool};
 use crate::Host;
 use crate::process::{Command, operand};
@@ -26,6 +27,25 @@ pub fn database(host: &Host) -> Result<Arc<Database>> {
     })
 }
 
+/// For each installed version of each package: its version, architecture and those of its attributes that are
+/// `wanted`, which may be `all`.
+pub fn attributes(wanted: &[String]) -> Result<BTreeMap<String, Vec<Map>>> {
+    let format = "%{NAME} %{ARCH} %{EPOCH} %{VERSION} %{RELEASE} %{INSTALLTIME}\\n";
+    let mut packages = BTreeMap::<String, Vec<Map>>::new();
+    for line in tool::lines(Command::new("rpm").args(["-qa", "--queryformat", format]))? {
+        let [name, arch, epoch, version, release, time] = Vec::from_iter(line.split(' '))[..] else { continue };
+        let mut details = map! {
+            "epoch" => Some(epoch).filter(|epoch| *epoch != "(none)"), "release" => release,
+            "install_date" => tool::date(time), "install_date_time_t" => time.parse::<i64>().ok(),
+        };
+        details.retain(|key, _| wanted.iter().any(|wanted| wanted == "all" || key.as_str() == Some(wanted)));
+        details.extend([("version", version), ("arch", arch)]);
+        packages.entry(name.to_owned()).or_default().push(details);
+    }
+    packages.remove("gpg-pubkey");
+    Ok(packages)
+}
+
 fn identity(line: &str) -> Option<(String, String)> {
     let mut words = line.split(' ');
     Some(listed(words.next()?, words.next()?, words.next()?))
@@ -44,6 +64,12 @@ fn is_foreign(architecture: &str) -> bool {
 /// A name without the architecture that [`listed`] may have given it, and that architecture with its dot.
 pub fn split_architecture(name: &str) -> (&str, &str) {
     name.rfind('.').map(|dot| name.split_at(dot)).filter(|(_, ending)| is_foreign(&ending[1..])).unwrap_or((name, ""))
+}
+
+/// How rpm names one version of a package.
+pub fn label(name: &str, version: &str) -> String {
+    let (bare, architecture) = split_architecture(name);
+    format!("{bare}-{}{architecture}", without_epoch(version))
 }
 
 pub fn normalize(name: &str) -> String {

@@ -76,7 +76,10 @@ impl Manager for Zypper {
 
     fn refresh(&self, permit: &Permit, options: &Options) -> Result<Value> {
         let refresh = Command::new("zypper").arg("--non-interactive").arg_if(options.skip_verify, "--no-gpg-checks");
-        let output = tool::run(permit, refresh.args(["refresh", "--force"]).envs(options.env.iter().cloned()))?;
+        let refresh = (refresh.arg_if(options.fetching.import_keys, "--gpg-auto-import-keys").arg("refresh"))
+            .arg_if(!options.fetching.only_if_outdated, "--force")
+            .args(options.fetching.repositories.iter().map(|name| format!("--repo={name}")));
+        let output = tool::run(permit, refresh.envs(options.env.iter().cloned()))?;
         let printed = if output.code == NO_REPOSITORIES { String::new() } else { accepted(output)? };
         let built = printed.lines().filter_map(|line| line.strip_prefix("Building repository '")?.split('\'').next());
         Ok(built.map(|repository| (repository, true)).collect::<Map>().into())
@@ -96,8 +99,7 @@ impl Manager for Zypper {
     }
 
     fn upgrade(&self, permit: &Permit, options: &Options) -> Result<()> {
-        let (verb, flag) = if options.full_upgrade { ("dist-upgrade", "--from") } else { ("update", "--repo") };
-        change(permit, installing(verb, options).args(repos(flag, options)), &[])
+        change(permit, upgrading(options), &[])
     }
 
     fn set_held(&self, permit: &Permit, names: &[String], held: bool) -> Result<()> {
@@ -110,6 +112,19 @@ impl Manager for Zypper {
 pub fn import_key(permit: &Permit, alias: &str) -> Result<()> {
     let refresh = ["--non-interactive", "--gpg-auto-import-keys", "refresh", operand("repository name", alias)?];
     accepted(tool::run(permit, Command::new("zypper").args(refresh))?).map(drop)
+}
+
+/// What zypper prints of an upgrade that it does not carry out.
+pub fn rehearse_upgrade(options: &Options) -> Result<String> {
+    Ok(accepted(upgrading(options).arg("--dry-run").query()?)?.trim().to_owned())
+}
+
+fn upgrading(options: &Options) -> Command {
+    if !options.advisories.is_empty() {
+        return installing("install", options).args(options.advisories.iter().map(|id| format!("patch:{id}")));
+    }
+    let (verb, flag) = if options.full_upgrade { ("dist-upgrade", "--from") } else { ("update", "--repo") };
+    installing(verb, options).args(repos(flag, options)).arg_if(options.keep_vendors, "--no-allow-vendor-change")
 }
 
 fn zypper(options: &Options) -> Command {

@@ -1,5 +1,6 @@
 //! Services, under systemd or as init scripts.
 
+mod image;
 pub mod systemd;
 mod sysv;
 
@@ -7,6 +8,8 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use brine_data::{Result, bail};
+
+pub use image::Image;
 
 use crate::Permit;
 use crate::process::{Command, operand, which};

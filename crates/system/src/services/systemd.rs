@@ -32,12 +32,12 @@ pub fn is_booted() -> bool {
     Path::new("/run/systemd/system").is_dir()
 }
 
-fn unit(name: &str) -> String {
+pub(super) fn unit(name: &str) -> String {
     let typed = name.rsplit_once('.').is_some_and(|(_, ending)| UNIT_TYPES.contains(&ending));
     if typed { name.to_owned() } else { format!("{name}.service") }
 }
 
-fn systemctl(verb: &str) -> Command {
+pub(super) fn systemctl(verb: &str) -> Command {
     Command::new("systemctl").args(["--no-pager", "--no-ask-password", verb])
 }
 
@@ -70,7 +70,7 @@ fn file_state(unit: &str) -> Result<String> {
     Ok(systemctl("is-enabled").arg(unit).query()?.text().lines().last().unwrap_or_default().to_owned())
 }
 
-fn at_boot(file_state: &str) -> Status {
+pub(super) fn at_boot(file_state: &str) -> Status {
     Status { enabled: ENABLED.contains(&file_state), is_static: file_state == "static", ..Status::default() }
 }
 
@@ -90,6 +90,10 @@ pub(super) fn list(selection: Selection) -> Result<BTreeSet<String>> {
         Selection::Running => systemctl("list-units").args(["--state=running", "--plain"]),
         _ => systemctl("list-unit-files"),
     };
+    select(listing, selection)
+}
+
+pub(super) fn select(listing: Command, selection: Selection) -> Result<BTreeSet<String>> {
     let listed = listing.args(["--full", "--no-legend"]).query()?.success()?;
     let mut names = BTreeSet::new();
     for line in listed.lines() {

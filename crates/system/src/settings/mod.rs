@@ -2,6 +2,8 @@
 
 pub mod alternatives;
 pub mod fstab;
+pub mod hostname;
+pub mod jail;
 pub mod kernel_modules;
 pub mod labels;
 mod lines;

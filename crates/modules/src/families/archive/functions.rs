@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use brine_data::args::{NoEffect, Unsupported};
+use brine_data::args::NoEffect;
 use brine_data::{Arguments, FromValue, Map, Result, Value, bail, error, glob};
 use brine_system::fs::{self, Links, Replacing};
 use brine_system::process::Command;
@@ -212,7 +212,7 @@ fn cmd_zip(
     lines_of(job, Command { cwd: cwd.or(command.cwd.clone()), ..command })
 }
 
-/// Makes a zip file and lists its entries. For `runas`, use `archive.cmd_zip`.
+/// Makes a zip file and lists its entries.
 #[function]
 fn zip(
     job: &Writer,
@@ -221,10 +221,19 @@ fn zip(
     template: Option<String>,
     /// The directory that relative sources and the names in the file start from.
     cwd: Option<PathBuf>,
-    _runas: Unsupported,
+    /// The user to make it as, which needs the `zip` program.
+    runas: Option<String>,
     _zip64: NoEffect,
 ) -> Result<Vec<String>> {
-    let (launch, base) = (Launch { template, runas: None }, cwd.clone().unwrap_or_else(|| "/".into()));
+    let runas = runas.filter(|user| !user.is_empty());
+    let (launch, base) = (Launch { template, runas }, cwd.clone().unwrap_or_else(|| "/".into()));
+    if launch.runas.is_some() {
+        let path = paths::absolute(job, &render(job, &launch.template, &zip_file)?)?;
+        let zip = launch.command(job, "zip")?.args(["--recurse-paths", "--filesync", "--symlinks"]).arg(&path);
+        lines_of(job, zip.args(launch.sources(job, &sources, cwd.as_deref())?).cwd(base))?;
+        let archive = Archive { path, format: Format::Zip, password: None, decompressor: None };
+        return Ok(archive.members()?.into_iter().map(|member| member.name).collect());
+    }
     let mut entries = Vec::new();
     for source in launch.sources(job, &sources, cwd.as_deref())? {
         if !source.is_absolute() && !cwd.as_ref().is_some_and(|cwd| cwd.is_absolute()) {

@@ -73,6 +73,19 @@ fn run_bg(job: &Writer, cmd: Line, #[arg(flatten)] mut launch: Launch) -> Result
     Ok(Map::from_iter([("pid", launch.run(job, cmd)?.pid)]))
 }
 
+/// Runs a command in a shell below another root folder, and returns its `pid`, `retcode`, `stdout` and `stderr`.
+#[function(lenient)]
+fn run_chroot(
+    job: &Writer,
+    root: PathBuf,
+    cmd: Line,
+    #[arg(flatten)] launch: Launch,
+    /// Folders of the host to mount at the same paths there, beside `/dev`, `/proc` and `/sys`.
+    binds: OneOrMany<String>,
+) -> Result<Map> {
+    launch.run_below(job, &root, &binds.0, cmd).map(Map::from)
+}
+
 /// The path of a program on the search path, or `None`.
 #[function]
 fn which(cmd: String) -> Result<Option<PathBuf>> {

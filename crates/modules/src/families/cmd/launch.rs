@@ -9,10 +9,11 @@ use std::time::Duration;
 use brine_data::args::{NoEffect, OneOrMany, ParamKind};
 use brine_data::{Args, Arguments, FromValue, Map, Result, Value, bail, error, glob, map};
 use brine_system::process::{self, Command, Output};
+use brine_system::settings::jail;
 use parking_lot::Mutex;
 
 use super::{CommaList, split_words};
-use crate::{Caller, Purpose, Reader, RenderRequest, Writer};
+use crate::{Caller, Purpose, Reader, RenderRequest, Scope, Writer};
 
 #[derive(Arguments, Clone)]
 pub(super) struct Launch {
@@ -101,8 +102,7 @@ pub(super) struct Finished {
 }
 
 impl Launch {
-    /// Runs a line that the user wrote.
-    pub fn run(mut self, job: &Writer, mut line: Line) -> Result<Finished> {
+    fn rendered(&mut self, job: &Writer, mut line: Line) -> Result<Line> {
         if let Some(engine) = self.template.take().filter(|engine| !engine.is_empty()) {
             let render = |text: String| render(job, &engine, self.saltenv.clone(), &text);
             line = match line {
@@ -111,8 +111,27 @@ impl Launch {
             };
             self.cwd = self.cwd.take().map(render).transpose()?;
         }
+        line.checked(job)
+    }
+
+    /// Runs a line below another root, whose own accounts `runas` and `group` name.
+    pub fn run_below(mut self, job: &Writer, root: &Path, binds: &[String], line: Line) -> Result<Finished> {
+        let line = match self.rendered(job, line)? {
+            Line::Text(text) => text,
+            Line::Words(words) => {
+                shlex::try_join(words.iter().map(String::as_str)).map_err(|_| error!("the command holds a NUL"))?
+            }
+        };
+        let words = jail::words(root, binds, self.user(job).as_deref(), given(&self.group).as_deref(), &line)?;
+        (self.runas, self.group) = (None, None);
+        self.run_words(&job.with_scope(Scope { runas: None, ..job.scope().clone() }), &words)
+    }
+
+    /// Runs a line that the user wrote.
+    pub fn run(mut self, job: &Writer, line: Line) -> Result<Finished> {
+        let line = self.rendered(job, line)?;
         let by_default = job.scope().caller == Caller::User || job.option::<Option<bool>>("cmd_safe")? == Some(false);
-        let words = match line.checked(job)? {
+        let words = match line {
             Line::Text(text) if self.python_shell.unwrap_or(by_default) => vec![self.shell(job)?, "-c".into(), text],
             Line::Text(text) => split_words(&text)?,
             Line::Words(words) => words,
@@ -203,9 +222,10 @@ impl Launch {
         let text = match given(&self.output_encoding) {
             None => String::from_utf8_lossy(bytes),
             Some(label) => {
-                let spellings = [label.replace('_', "-"), label.replace(['-', '_'], ""), label.clone()];
-                let known = spellings.iter().find_map(|name| encoding_rs::Encoding::for_label(name.as_bytes()));
-                known.ok_or_else(|| error!("the command ran, but '{label}' is not a known encoding"))?.decode(bytes).0
+                super::tool::encoding_named(&label)
+                    .ok_or_else(|| error!("the command ran, but '{label}' is not a known encoding"))?
+                    .decode(bytes)
+                    .0
             }
         };
         Ok(if self.rstrip { text.trim_end() } else { &text }.to_owned())

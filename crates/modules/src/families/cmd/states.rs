@@ -1,13 +1,15 @@
 //! The `cmd` states.
 
-use brine_data::args::Unsupported;
-use brine_data::{Arguments, Map, Result, map};
+use std::path::PathBuf;
+
+use brine_data::{Arguments, Map, Result, bail, map};
 use brine_state::{Outcome, Verdict};
 use brine_system::Foreseen;
 
 use super::launch::{Finished, Launch, Line};
 use super::script::{self, Attempt, TemplateData};
 use super::stateful::{self, Stateful};
+use crate::families::user::Given;
 use crate::{Plan, Reader, Writer, state};
 
 #[derive(Arguments)]
@@ -20,7 +22,8 @@ struct Manner {
     /// Counts a command that ran out of time as a success.
     #[arg(default)]
     ignore_timeout: bool,
-    _root: Unsupported,
+    /// A folder to run the command in as its root, as `cmd.run_chroot` does. Not for scripts.
+    root: Given<PathBuf>,
 }
 
 #[derive(Arguments)]
@@ -43,7 +46,12 @@ fn run(job: &Reader, name: Line, #[arg(flatten)] mut manner: Manner) -> Result<P
     manner.launch.python_shell.get_or_insert(true);
     let changes = map! { "cmd" => &name };
     plan(job, name, changes, manner, |job, name, manner| {
-        Ok(manner.outcome(name, manner.launch.clone().run(job, Line::Text(name.to_owned()))?))
+        let (launch, line) = (manner.launch.clone(), Line::Text(name.to_owned()));
+        let finished = match &manner.root.0 {
+            Some(root) => launch.run_below(job, root, &[], line)?,
+            None => launch.run(job, line)?,
+        };
+        Ok(manner.outcome(name, finished))
     })
 }
 
@@ -61,6 +69,9 @@ fn script(
     #[arg(flatten)] manner: Manner,
     #[arg(flatten)] data: TemplateData,
 ) -> Result<Plan> {
+    if manner.root.0.is_some() {
+        bail!("a script cannot run below a 'root'");
+    }
     let ScriptCall { name, source, args } = call;
     plan(job, name, Map::new(), manner, move |job, name, manner| {
         let (first, rest) = name.split_once(' ').unwrap_or((name, ""));

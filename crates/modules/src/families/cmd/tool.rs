@@ -24,3 +24,9 @@ pub(crate) fn report(job: &Reader, output: &Output) -> Map {
         [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes.trim_ascii_end()).into_owned());
     map! { "pid" => output.pid, "retcode" => output.code, "stdout" => stdout, "stderr" => stderr }
 }
+
+/// An encoding by any of the spellings that Python takes.
+pub(crate) fn encoding_named(label: &str) -> Option<&'static encoding_rs::Encoding> {
+    let spellings = [label.replace('_', "-"), label.replace(['-', '_'], ""), label.to_owned()];
+    spellings.iter().find_map(|name| encoding_rs::Encoding::for_label(name.as_bytes()))
+}

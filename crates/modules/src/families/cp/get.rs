@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use brine_cache::Digest;
-use brine_data::args::{NoEffect, Unsupported};
+use brine_data::args::NoEffect;
 use brine_data::{Arguments, FromValue, Map, Result, Value, bail};
 use brine_system::fs::{self, Attributes};
 
@@ -22,7 +22,8 @@ struct Naming {
     /// Further pillar data for those templates.
     #[arg(default)]
     pillar: Map,
-    _pillarenv: Unsupported,
+    /// The environment of the pillar for those templates.
+    pillarenv: Option<String>,
 }
 
 impl Naming {
@@ -30,7 +31,9 @@ impl Naming {
         let Some(engine) = self.template.as_deref().filter(|engine| !engine.is_empty()) else { return Ok(text) };
         let mut pillar_override = job.scope().pillar_override.clone();
         pillar_override.extend(self.pillar.clone());
-        let job = job.with_scope(Scope { pillar_override, ..job.scope().clone() });
+        let mut options = job.scope().options.clone();
+        options.extend(self.pillarenv.as_ref().map(|name| ("pillarenv", name)));
+        let job = job.with_scope(Scope { pillar_override, options, ..job.scope().clone() });
         sources::render_text(&job, "a path", &text, engine, &Map::new())
     }
 }

@@ -1,5 +1,7 @@
 //! `disk`: how full file systems are, and what is on block devices.
 
+mod devices;
+
 use std::path::{Path, PathBuf};
 
 use brine_data::{Map, Result, Value, bail, error};
@@ -10,11 +12,10 @@ use brine_system::process::{Command, operand};
 use super::cmd::split_words;
 use crate::{Module, function};
 
-pub(crate) const MODULES: &[Module] = &[Module {
-    name: "disk",
-    functions: &[USAGE, INODEUSAGE, PERCENT, BLKID, FSTYPE, GET_FSTYPE_FROM_PATH],
-    states: &[],
-}];
+pub(crate) const MODULES: &[Module] = &[
+    Module { name: "disk", functions: &[USAGE, INODEUSAGE, PERCENT, BLKID, FSTYPE, GET_FSTYPE_FROM_PATH], states: &[] },
+    devices::MODULE,
+];
 
 /// The size and use of each file system, by where it is mounted.
 #[function]

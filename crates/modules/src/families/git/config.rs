@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
+use brine_data::args::NoEffect;
 use brine_data::{Arguments, Map, Result, Value, bail, map};
 use brine_state::Outcome;
 use brine_system::process::Command;
 
 use super::remote::change;
-use super::tool::{Access, Git, absolute, perform};
+use super::tool::{Access, Git, OutputEncoding, absolute, decoded, perform};
 use crate::families::cmd::{CommaList, cannot_look};
 use crate::{Plan, Reader, Writer, function, state};
 
@@ -21,6 +22,7 @@ struct Scope {
     /// Goes to the user's own configuration, not a repository's.
     #[arg(default)]
     global: bool,
+    _ignore_retcode: NoEffect,
 }
 
 #[derive(Arguments)]
@@ -30,7 +32,7 @@ struct Values {
     multivar: CommaList,
 }
 
-struct Config(Command);
+struct Config(Command, Option<OutputEncoding>);
 
 /// The value of a key, or `None`.
 #[function]
@@ -150,11 +152,12 @@ fn unset_state(
 
 impl Scope {
     fn open(&self, job: &Reader, repository: Option<&str>) -> Result<Config> {
-        Ok(Config(match repository {
+        let config = match repository {
             _ if self.global => Git::new(job, &self.access, Path::new("/"))?.command(["config", "--global"]),
             Some(folder) => Git::new(job, &self.access, &absolute(job, folder)?)?.command(["config", "--local"]),
             None => bail!("name a repository, or give 'global: True'"),
-        }))
+        };
+        Ok(Config(config, self.access.output_encoding.0))
     }
 }
 
@@ -185,7 +188,7 @@ impl Config {
     }
 
     fn entries(&self, args: &[&str]) -> Result<Vec<String>> {
-        let output = self.0.clone().arg("--null").args(args).query()?;
+        let output = decoded(self.0.clone().arg("--null").args(args).query()?, self.1);
         let printed = if output.code == 1 && output.stderr.is_empty() { String::new() } else { output.success()? };
         Ok(printed.split_terminator('\0').map(str::to_owned).collect())
     }

@@ -1,28 +1,28 @@
 //! The functions that stand for git's subcommands. Unless it says otherwise, each returns what git printed.
 
-use brine_data::args::OneOrMany;
+use brine_data::args::{NoEffect, OneOrMany};
 use brine_data::{Arguments, FromValue, Map, Result, Value};
 use brine_system::process::{Command, Output, operand};
 
 use super::remote::{Login, References, change};
-use super::tool::{Access, Git, absolute};
+use super::tool::{Access, Git, absolute, decoded};
 use crate::families::cmd::{CommaList, split_words};
 use crate::{Reader, Writer, function};
 
 #[derive(Arguments)]
-struct Call {
+pub(super) struct Call {
     /// Further options for the subcommand, as a line or a list.
-    opts: Option<Value>,
+    pub opts: Option<Value>,
     /// Options for git itself.
     git_opts: Option<Value>,
     #[arg(flatten)]
-    plain: Plain,
+    pub plain: Plain,
 }
 
 #[derive(Arguments)]
-struct Plain {
+pub(super) struct Plain {
     #[arg(flatten)]
-    access: Access,
+    pub access: Access,
     /// Returns what git printed even if it failed.
     #[arg(default)]
     ignore_retcode: bool,
@@ -298,13 +298,19 @@ fn list_branches(
     cwd: String,
     #[arg(default)] remote: bool,
     #[arg(flatten)] access: Access,
+    _ignore_retcode: NoEffect,
 ) -> Result<Vec<String>> {
     Git::new(job, &access, &absolute(job, &cwd)?)?.names(if remote { "refs/remotes/" } else { "refs/heads/" })
 }
 
 /// The names of all tags.
 #[function]
-fn list_tags(job: &Reader, cwd: String, #[arg(flatten)] access: Access) -> Result<Vec<String>> {
+fn list_tags(
+    job: &Reader,
+    cwd: String,
+    #[arg(flatten)] access: Access,
+    _ignore_retcode: NoEffect,
+) -> Result<Vec<String>> {
     Git::new(job, &access, &absolute(job, &cwd)?)?.names("refs/tags/")
 }
 
@@ -317,29 +323,30 @@ fn is_worktree(job: &Reader, cwd: String, #[arg(flatten)] access: Access) -> Res
 }
 
 impl Call {
-    fn git(&self, job: &Reader, cwd: &str) -> Result<Git> {
+    pub fn git(&self, job: &Reader, cwd: &str) -> Result<Git> {
         Ok(self.plain.git(job, cwd)?.with_options(words(&self.git_opts)?))
     }
 
-    fn command(&self, job: &Reader, cwd: &str, verb: &str) -> Result<Command> {
+    pub fn command(&self, job: &Reader, cwd: &str, verb: &str) -> Result<Command> {
         Ok(self.git(job, cwd)?.command([verb]).args(words(&self.opts)?))
     }
 }
 
 impl Plain {
-    fn git(&self, job: &Reader, cwd: &str) -> Result<Git> {
+    pub fn git(&self, job: &Reader, cwd: &str) -> Result<Git> {
         Git::new(job, &self.access, &absolute(job, cwd)?)
     }
 
-    fn ask(&self, command: Command) -> Result<String> {
+    pub fn ask(&self, command: Command) -> Result<String> {
         self.judge(command.query()?)
     }
 
-    fn run(&self, job: &Writer, command: Command) -> Result<String> {
+    pub fn run(&self, job: &Writer, command: Command) -> Result<String> {
         self.judge(command.run(job.permit())?)
     }
 
     fn judge(&self, output: Output) -> Result<String> {
+        let output = decoded(output, self.access.output_encoding.0);
         Ok(if self.ignore_retcode { output.text() } else { output.success()? }.trim_end().to_owned())
     }
 }
@@ -353,13 +360,13 @@ impl Layout {
     }
 }
 
-fn words(options: &Option<Value>) -> Result<Vec<String>> {
+pub(super) fn words(options: &Option<Value>) -> Result<Vec<String>> {
     match options {
         Some(Value::Str(line)) => split_words(line),
         other => Ok(OneOrMany::from_value(other.clone().unwrap_or_default())?.0),
     }
 }
 
-fn checked(revision: &Option<String>) -> Result<Option<&str>> {
+pub(super) fn checked(revision: &Option<String>) -> Result<Option<&str>> {
     revision.as_deref().map(|revision| operand("revision", revision)).transpose()
 }

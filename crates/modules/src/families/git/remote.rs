@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use brine_data::args::NoEffect;
 use brine_data::{Arguments, Map, Result, Value, bail, error, map};
 use brine_system::process::operand;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
-use super::tool::{Access, Git, absolute};
+use super::functions::Call;
+use super::tool::{Access, Git, absolute, decoded};
 use crate::{Reader, Writer, function};
 
 /// What would end a user name or a password in a URL. `%` is left, because users of Salt encode these themselves.
@@ -48,6 +50,7 @@ fn remotes(
     /// Hides user names and passwords.
     #[arg(default = true)]
     redact_auth: bool,
+    _ignore_retcode: NoEffect,
 ) -> Result<Map> {
     let mut remotes = Map::new();
     for line in Git::new(job, &access, &absolute(job, &cwd)?)?.ask(["remote", "--verbose"])?.lines() {
@@ -71,8 +74,9 @@ fn remote_get(
     #[arg(default = "origin")] remote: String,
     #[arg(flatten)] access: Access,
     #[arg(default = true)] redact_auth: bool,
+    _ignore_retcode: NoEffect,
 ) -> Result<Value> {
-    remotes(job, cwd.clone(), access, redact_auth)?
+    remotes(job, cwd.clone(), access, redact_auth, NoEffect)?
         .remove(&remote)
         .ok_or_else(|| error!("{cwd} has no remote {remote}"))
 }
@@ -87,13 +91,19 @@ fn remote_set(
     #[arg(flatten)] access: Access,
     #[arg(flatten)] login: Login,
     push_url: Option<String>,
+    /// The user for an HTTPS `push_url`.
+    push_https_user: Option<String>,
+    push_https_pass: Option<String>,
+    _ignore_retcode: NoEffect,
 ) -> Result<Value> {
     let git = Git::new(job, &access, &absolute(job, &cwd)?)?;
+    let push_login = Login { https_user: push_https_user, https_pass: push_https_pass };
+    let push_url = push_url.map(|url| push_login.added_to(&url)).transpose()?;
     set_address(job, &git, &remote, &login.added_to(&url)?)?;
     if let Some(url) = push_url {
         git.run(job, ["remote", "set-url", "--push", "--", &remote, &url])?;
     }
-    remote_get(job, cwd, remote, access, true)
+    remote_get(job, cwd, remote, access, true, NoEffect)
 }
 
 /// The commit of each reference of a remote repository.
@@ -107,12 +117,30 @@ fn remote_refs(
     #[arg(default)] tags: bool,
     #[arg(flatten)] access: Access,
     #[arg(flatten)] login: Login,
+    _ignore_retcode: NoEffect,
+    /// Only the references that end in this name or glob.
+    filter: Option<String>,
 ) -> Result<Map> {
-    let references = References::of(&Git::new(job, &access, Path::new("/"))?, &login.added_to(&url)?)?;
+    let list = Git::new(job, &access, Path::new("/"))?.anywhere().args(["ls-remote", "--", &login.added_to(&url)?]);
+    let references = References::parse(&decoded(list.args(filter).query()?, access.output_encoding.0).success()?);
     let wanted = |name: &str| {
         (!heads && !tags) || (heads && name.starts_with("refs/heads/")) || (tags && name.starts_with("refs/tags/"))
     };
     Ok(references.0.into_iter().filter(|(name, _)| wanted(name)).collect())
+}
+
+/// The commit of each reference of a remote of `cwd`, or of the repository at an address.
+#[function]
+fn ls_remote(
+    job: &Reader,
+    cwd: Option<String>,
+    #[arg(default = "origin")] remote: String,
+    #[arg(rename = "ref")] reference: Option<String>,
+    #[arg(flatten)] call: Call,
+    #[arg(flatten)] login: Login,
+) -> Result<Map> {
+    let list = call.command(job, cwd.as_deref().unwrap_or("/"), "ls-remote")?.args(["--", &login.added_to(&remote)?]);
+    Ok(References::parse(&call.plain.ask(list.args(reference))?).0.into_iter().collect())
 }
 
 impl Login {
@@ -130,9 +158,12 @@ impl Login {
 
 impl References {
     pub fn of(git: &Git, url: &str) -> Result<References> {
-        let listed = git.anywhere().args(["ls-remote", "--", url]).query()?.success()?;
+        Ok(References::parse(&git.anywhere().args(["ls-remote", "--", url]).query()?.success()?))
+    }
+
+    pub fn parse(listed: &str) -> References {
         let pairs = listed.lines().filter_map(|line| line.split_once('\t'));
-        Ok(References(pairs.map(|(commit, name)| (name.to_owned(), commit.to_owned())).collect()))
+        References(pairs.map(|(commit, name)| (name.to_owned(), commit.to_owned())).collect())
     }
 
     /// `None` for the HEAD of an empty repository.

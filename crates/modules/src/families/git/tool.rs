@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use brine_data::args::{NoEffect, OneOrMany, Unsupported};
-use brine_data::{Arguments, Context, Result, bail, error};
+use brine_data::args::{NoEffect, OneOrMany};
+use brine_data::{Arguments, Context, FromValue, Result, Value, bail, error};
 use brine_system::fs;
-use brine_system::process::{self, Command, Script};
+use brine_system::process::{self, Command, Output, Script};
 
-use crate::families::cmd::as_user;
+use crate::families::cmd::{as_user, encoding_named};
+use crate::families::user::Given;
 use crate::{Reader, Writer, sources};
 
 #[derive(Arguments, Clone)]
@@ -19,13 +20,35 @@ pub(super) struct Access {
     /// Private SSH keys without a passphrase, as absolute or `salt://` paths.
     identity: OneOrMany<String>,
     saltenv: Option<String>,
-    _output_encoding: Unsupported,
+    /// The encoding of what git prints, if it is not UTF-8.
+    pub output_encoding: Given<OutputEncoding>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct OutputEncoding(&'static encoding_rs::Encoding);
+
+impl FromValue for OutputEncoding {
+    fn from_value(value: Value) -> Result<OutputEncoding> {
+        let label = String::from_value(value)?;
+        encoding_named(&label).map(OutputEncoding).ok_or_else(|| error!("'{label}' is not a known encoding"))
+    }
+}
+
+/// `output` in UTF-8.
+pub(super) fn decoded(mut output: Output, encoding: Option<OutputEncoding>) -> Output {
+    if let Some(OutputEncoding(encoding)) = encoding {
+        for stream in [&mut output.stdout, &mut output.stderr] {
+            *stream = encoding.decode(stream).0.into_owned().into_bytes();
+        }
+    }
+    output
 }
 
 #[derive(Clone)]
 pub(super) struct Git {
     pub folder: PathBuf,
     base: Command,
+    encoding: Option<OutputEncoding>,
     /// Copies of keys from the tree, which last as long as this.
     _keys: Arc<Vec<Script>>,
 }
@@ -54,7 +77,7 @@ impl Git {
             ssh += &format!(" -i {}", shlex::try_quote(&path).map_err(|_| error!("{identity:?} is not a path"))?);
             base = base.env("GIT_SSH_COMMAND", &ssh);
         }
-        Ok(Git { folder: folder.to_owned(), base, _keys: Arc::new(keys) })
+        Ok(Git { folder: folder.to_owned(), base, encoding: access.output_encoding.0, _keys: Arc::new(keys) })
     }
 
     /// Options for git itself, which go before each subcommand.
@@ -72,12 +95,12 @@ impl Git {
     }
 
     pub fn ask<const N: usize>(&self, args: [&str; N]) -> Result<String> {
-        Ok(self.command(args).query()?.success()?.trim_end().to_owned())
+        Ok(decoded(self.command(args).query()?, self.encoding).success()?.trim_end().to_owned())
     }
 
     /// For questions that git answers with status 1 when the answer is "no" or "none".
     pub fn maybe<const N: usize>(&self, args: [&str; N]) -> Result<Option<String>> {
-        let output = self.command(args).query()?;
+        let output = decoded(self.command(args).query()?, self.encoding);
         if output.code == 1 { Ok(None) } else { Ok(Some(output.success()?.trim_end().to_owned())) }
     }
 

@@ -1,5 +1,6 @@
 //! `http`: asking web servers.
 
+mod cookies;
 mod query;
 mod states;
 

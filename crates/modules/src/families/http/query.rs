@@ -9,6 +9,7 @@ use brine_data::{Arguments, Context, FromValue, Map, Result, Value, bail, error,
 use brine_system::fs::{self, Attributes};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
+use super::cookies::Cookies;
 use crate::families::file::encoding::text_or_bytes;
 use crate::sources::http::{Request, Response, shown};
 use crate::{Purpose, Reader, RenderRequest, Writer, function};
@@ -34,9 +35,8 @@ pub(super) struct Query {
     /// The seconds between attempts, where there are several.
     #[arg(default = 1.0)]
     request_interval: f64,
-    _cookies: Unsupported,
-    _persist_session: Unsupported,
-    _formdata: Unsupported,
+    #[arg(flatten)]
+    cookies: Cookies,
     _stream: Unsupported,
     _handle: Unsupported,
     _opts: Unsupported,
@@ -70,6 +70,12 @@ struct Payload {
     template_dict: Map,
     /// The `User-Agent`.
     agent: Option<String>,
+    /// Send the body as the field `formdata_fieldname` of a multipart form.
+    #[arg(default)]
+    formdata: bool,
+    formdata_fieldname: Option<String>,
+    /// Makes that field a file of this name.
+    formdata_filename: Option<String>,
 }
 
 #[derive(Arguments)]
@@ -174,9 +180,9 @@ impl Query {
         self.report.describe(&response, body)
     }
 
-    fn exchange(&self, job: &Reader, request: Request) -> Result<(Response, Vec<u8>)> {
+    fn exchange(&self, job: &Writer, request: Request) -> Result<(Response, Vec<u8>)> {
         let address = shown(&request.url);
-        let (mut response, mut body) = (request.send(job)?, Vec::new());
+        let (mut response, mut body) = (self.cookies.send(job, request)?, Vec::new());
         let read = (&mut response.body).take(LARGEST_BODY + 1).read_to_end(&mut body);
         if read.context(|| format!("cannot read the answer of {address}"))? as u64 > LARGEST_BODY {
             bail!("the answer of {address} is larger than {} MiB", LARGEST_BODY >> 20);
@@ -228,9 +234,26 @@ impl Payload {
         };
         request.body =
             data.map(|data| if let Value::Bytes(bytes) = data { bytes } else { as_form(&data).into_bytes() });
+        if self.formdata {
+            self.wrap_in_form(request)?;
+        }
         if request.method == "POST" && !request.has_header("content-type") {
             request.header("Content-Type", "application/x-www-form-urlencoded");
         }
+        Ok(())
+    }
+
+    fn wrap_in_form(&self, request: &mut Request) -> Result<()> {
+        let Some(field) = &self.formdata_fieldname else { bail!("'formdata' needs 'formdata_fieldname'") };
+        let quoted = |name: &str| name.replace('"', "%22").replace('\r', "%0D").replace('\n', "%0A");
+        let file = self.formdata_filename.as_deref().map(|name| format!("; filename=\"{}\"", quoted(name)));
+        let boundary = format!("{:032x}", fastrand::u128(..));
+        let disposition = format!("form-data; name=\"{}\"{}", quoted(field), file.unwrap_or_default());
+        let (start, end) =
+            (format!("--{boundary}\r\nContent-Disposition: {disposition}\r\n\r\n"), format!("\r\n--{boundary}--\r\n"));
+        request.body = Some([start.into_bytes(), request.body.take().unwrap_or_default(), end.into_bytes()].concat());
+        request.headers.retain(|(name, _)| !name.eq_ignore_ascii_case("content-type"));
+        request.header("Content-Type", &format!("multipart/form-data; boundary={boundary}"));
         Ok(())
     }
 

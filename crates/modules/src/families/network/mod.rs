@@ -3,6 +3,7 @@
 mod arithmetic;
 mod interfaces;
 mod probes;
+mod rename;
 mod tables;
 
 use std::net::IpAddr;
@@ -13,7 +14,7 @@ use brine_data::{FromValue, Result, Value, error};
 use crate::Module;
 
 pub(crate) const MODULES: &[Module] =
-    &[interfaces::MODULE, arithmetic::NETWORK, arithmetic::NETADDRESS, tables::MODULE, probes::MODULE];
+    &[interfaces::MODULE, arithmetic::NETWORK, arithmetic::NETADDRESS, tables::MODULE, probes::MODULE, rename::MODULE];
 
 /// An argument that is an IP address.
 struct Ip(IpAddr);

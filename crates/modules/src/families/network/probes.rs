@@ -5,14 +5,15 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpStream, UdpSocket};
 use std::time::Duration;
 
 use brine_data::args::NoEffect;
-use brine_data::{FromValue, Map, Result, Value, bail, map};
+use brine_data::{Context, FromValue, Map, Result, Value, bail, map};
 use brine_system::facts::dns;
 use brine_system::facts::network::Family;
 use brine_system::process::{Command, operand};
 
-use crate::{Module, function};
+use crate::{Module, Writer, function};
 
-pub(super) const MODULE: Module = Module { name: "network", functions: &[PING, DIG, CONNECT, DNS_CHECK], states: &[] };
+pub(super) const MODULE: Module =
+    Module { name: "network", functions: &[PING, DIG, CONNECT, DNS_CHECK, WOL], states: &[] };
 
 /// Sends four pings, and returns what `ping` printed.
 #[function]
@@ -30,6 +31,25 @@ fn ping(
     command.merge_stderr = true;
     let output = command.query()?;
     Ok(if return_boolean { output.succeeded().into() } else { output.text().trim_end().into() })
+}
+
+/// Sends a Wake-on-LAN packet to a hardware address.
+#[function]
+fn wol(
+    _job: &Writer,
+    mac: String,
+    #[arg(default = "255.255.255.255")] bcast: String,
+    #[arg(default = 9)] destport: u16,
+) -> Result<bool> {
+    let Some(address) = hex::decode(mac.replace([':', '-'], "")).ok().filter(|address| address.len() == 6) else {
+        bail!("'{mac}' is not a hardware address");
+    };
+    let send = || {
+        let socket = UdpSocket::bind((Ipv4Addr::UNSPECIFIED, 0))?;
+        socket.set_broadcast(true)?;
+        socket.send_to(&[vec![0xff; 6], address.repeat(16)].concat(), (bcast.as_str(), destport))
+    };
+    send().map(|_| true).context(|| format!("cannot send to {bcast}"))
 }
 
 /// What `dig` prints for a name.

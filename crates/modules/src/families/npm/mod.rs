@@ -9,10 +9,20 @@ use brine_system::Foreseen;
 use brine_system::process::{Command, operand};
 
 use super::cmd::{Variables, as_user, cannot_look};
+use super::order::in_order;
 use crate::{Module, Plan, Reader, Writer, function, state};
 
-pub(crate) const MODULES: &[Module] =
-    &[Module { name: "npm", functions: &[INSTALL, UNINSTALL, LIST], states: &[INSTALLED, REMOVED, BOOTSTRAP] }];
+pub(crate) const MODULES: &[Module] = &[Module {
+    name: "npm",
+    functions: &[
+        in_order!(INSTALL, ".. runas registry env dry_run silent"),
+        in_order!(UNINSTALL, ".. runas env"),
+        in_order!(LIST, ".. runas env depth"),
+        CACHE_PATH,
+        CACHE_CLEAN,
+    ],
+    states: &[INSTALLED, REMOVED, BOOTSTRAP],
+}];
 
 #[derive(Arguments, Clone)]
 struct Npm {
@@ -61,6 +71,26 @@ fn uninstall(job: &Writer, pkg: String, #[arg(flatten)] npm: Npm) -> Result<bool
 #[function]
 fn list(job: &Reader, pkg: Option<String>, #[arg(flatten)] npm: Npm, #[arg(default)] depth: u32) -> Result<Map> {
     npm.list(job, pkg.as_slice(), depth)
+}
+
+/// The folder of npm's cache.
+#[function]
+fn cache_path(job: &Reader, runas: Option<String>, env: Variables) -> Result<String> {
+    let ask = Command::new("npm").args(["config", "get", "cache"]).envs(env.0);
+    Ok(as_user(job, ask, runas.as_deref())?.query()?.success()?.trim_end().to_owned())
+}
+
+/// Empties npm's cache, which needs `force`, or removes one entry of it.
+#[function]
+fn cache_clean(
+    job: &Writer,
+    path: Option<String>,
+    runas: Option<String>,
+    env: Variables,
+    #[arg(default)] force: bool,
+) -> Result<bool> {
+    let clean = Command::new("npm").args(["cache", "clean"]).arg_if(force, "--force").arg("--").args(path).envs(env.0);
+    Ok(super::user::succeeded(job, as_user(job, clean, runas.as_deref())?.run(job.permit())?.success().map(drop)))
 }
 
 /// Installs the package `name`, or those in `pkgs`. Each may have a version or a range after `@`, or be a URL or a path.

@@ -1,6 +1,7 @@
 //! The `pip` functions.
 
 use brine_data::{Map, Result, error, map};
+use brine_system::process::operand;
 
 use super::install::Removal;
 use super::requirement::normalized;
@@ -64,6 +65,34 @@ fn list_upgrades(job: &Reader, #[arg(flatten)] pip: Pip) -> Result<Map> {
 #[function]
 fn upgrade_available(job: &Reader, pkg: String, #[arg(flatten)] pip: Pip) -> Result<bool> {
     Ok(pip.outdated(job)?.contains_key(&normalized(&pkg)))
+}
+
+/// The versions in which the index has a package, oldest first, or `None`.
+#[function]
+fn list_all_versions(
+    job: &Reader,
+    pkg: String,
+    #[arg(flatten)] pip: Pip,
+    #[arg(default)] include_alpha: bool,
+    #[arg(default)] include_beta: bool,
+    #[arg(default)] include_rc: bool,
+    index_url: Option<String>,
+    extra_index_url: Option<String>,
+) -> Result<Option<Vec<String>>> {
+    let ask = pip.command(job, "index")?.args(["versions", "--pre", "--no-cache-dir"]).option("--index-url", index_url);
+    let printed = ask.option("--extra-index-url", extra_index_url).arg(operand("package", &pkg)?).query()?.text();
+    let marks = [("a", include_alpha), ("b", include_beta), ("rc", include_rc), ("dev", false)];
+    let is_wanted = |version: &&str| marks.iter().all(|(mark, included)| *included || !version.contains(mark));
+    let offered = printed.lines().filter_map(|line| line.strip_prefix("Available versions: "));
+    let versions: Vec<String> =
+        offered.flat_map(|list| list.rsplit(", ")).filter(is_wanted).map(String::from).collect();
+    Ok(Some(versions).filter(|versions| !versions.is_empty()))
+}
+
+/// A package's name as indexes spell it.
+#[function(tracked)]
+fn normalize(name: String) -> Result<String> {
+    Ok(normalized(&name))
 }
 
 /// pip's own version.

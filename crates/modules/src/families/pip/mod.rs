@@ -17,20 +17,37 @@ pub(crate) use install::{Installation, Need, Sourcing};
 use requirement::normalized;
 
 use super::cmd::{Variables, as_user};
+use super::order::in_order;
 use crate::{Module, Reader};
 
 pub(crate) const MODULES: &[Module] = &[Module {
     name: "pip",
     functions: &[
-        functions::INSTALL,
-        functions::UNINSTALL,
-        functions::UPGRADE,
+        in_order!(
+            functions::INSTALL,
+            "pkgs requirements bin_env use_wheel no_use_wheel log proxy timeout editable find_links index_url \
+                 extra_index_url no_index mirrors build target download download_cache source upgrade \
+                 force_reinstall ignore_installed exists_action no_deps no_install no_download global_options \
+                 install_options user cwd pre_releases cert allow_all_external allow_external allow_unverified \
+                 process_dependency_links saltenv env_vars use_vt trusted_host no_cache_dir extra_args cache_dir \
+                 no_binary disable_version_check"
+        ),
+        in_order!(
+            functions::UNINSTALL,
+            "pkgs requirements bin_env log proxy timeout user cwd saltenv use_vt extra_args"
+        ),
+        in_order!(functions::UPGRADE, "bin_env user cwd use_vt"),
         functions::LIST,
-        functions::FREEZE,
+        in_order!(functions::FREEZE, "bin_env user cwd use_vt env_vars"),
         functions::IS_INSTALLED,
         functions::LIST_UPGRADES,
         functions::UPGRADE_AVAILABLE,
-        functions::VERSION,
+        in_order!(
+            functions::LIST_ALL_VERSIONS,
+            "pkg bin_env include_alpha include_beta include_rc user cwd index_url extra_index_url"
+        ),
+        functions::NORMALIZE,
+        in_order!(functions::VERSION, "bin_env cwd user"),
     ],
     states: &[states::INSTALLED, states::REMOVED, states::UPTODATE],
 }];

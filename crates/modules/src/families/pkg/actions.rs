@@ -1,23 +1,46 @@
 //! The functions that change packages.
 
+use std::time::Duration;
+
 use brine_data::{Map, Result, Value, bail, glob};
-use brine_system::packages::{self, Kind, Options, Removal};
+use brine_system::packages::{self, Fetching, Kind, Options, Removal};
 
 use super::arguments::{Selection, Settings, Wanted};
 use super::install::{Installation, Manner};
 use super::{Transaction, database, kind, manager};
+use crate::families::cmd::CommaList;
 use crate::{Writer, function};
 
 /// Fetches the package lists.
-#[function(lenient)]
+#[function(lenient, alias = "clean_metadata")]
 fn refresh_db(
     job: &Writer,
     #[arg(flatten)] settings: Settings,
     /// apt: fails if any repository cannot be reached.
     #[arg(default)]
     failhard: bool,
+    /// apt: seconds after which to give up.
+    timeout: Option<Duration>,
+    /// dnf: if false, only marks the lists as expired.
+    #[arg(default = true)]
+    check_update: bool,
+    /// zypper: if false, fetches only the lists that have changed.
+    #[arg(default = true)]
+    force: bool,
+    /// zypper: trusts the keys that sign the repositories.
+    #[arg(default)]
+    gpgautoimport: bool,
+    /// zypper: only these repositories.
+    repos: CommaList,
 ) -> Result<Value> {
-    let options = Options { every_repo_needed: failhard, ..settings.options(job)? };
+    let fetching = Fetching {
+        repositories: repos.0,
+        only_if_outdated: !force,
+        only_expire: !check_update,
+        import_keys: gpgautoimport,
+        timeout: timeout.filter(|limit| !limit.is_zero()),
+    };
+    let options = Options { every_repo_needed: failhard, fetching, ..settings.options(job)? };
     super::refresh(job, &options)
 }
 
@@ -31,6 +54,12 @@ fn install(
     refresh: bool,
     #[arg(flatten)] manner: Manner,
 ) -> Result<Map> {
+    if manner.settings.has_advisories() {
+        if selection.names_any() {
+            bail!("give either packages or 'advisory_ids', not both");
+        }
+        return upgrade_all(job, refresh, manner.settings.options(job)?);
+    }
     let mut installation = Installation::new(job, &selection, manner)?;
     installation.wanted = apart(installation.wanted);
     if refresh {
@@ -52,23 +81,50 @@ fn purge(job: &Writer, #[arg(flatten)] selection: Selection, #[arg(flatten)] set
 }
 
 /// Upgrades all packages, or those that are named.
-#[function(lenient, alias = "update")]
+#[function(lenient)]
 fn upgrade(
     job: &Writer,
     /// Fetches the package lists first.
     #[arg(default = true)]
     refresh: bool,
     #[arg(flatten)] selection: Selection,
-    #[arg(flatten)] manner: Manner,
-) -> Result<Map> {
-    if selection.name.is_none() && !selection.pkgs.as_ref().is_some_and(Value::is_truthy) {
-        let options = manner.settings.options(job)?;
-        if refresh {
-            super::refresh(job, &options)?;
-        }
-        return Transaction::of(job, || manager(job)?.upgrade(job.permit(), &options))?.into_changes();
+    #[arg(flatten)] mut manner: Manner,
+) -> Result<Value> {
+    if selection.names_any() {
+        return upgrade_named(job, refresh, &selection, manner).map(Value::from);
     }
-    let mut installation = Installation::new(job, &selection, manner)?;
+    let only_rehearse = kind(job)? == Kind::Zypper && std::mem::take(&mut manner.settings.dryrun);
+    let options = manner.settings.options(job)?;
+    if !only_rehearse {
+        return upgrade_all(job, refresh, options).map(Value::from);
+    }
+    if refresh {
+        super::refresh(job, &options)?;
+    }
+    packages::rehearse_upgrade(&options).map(Value::from)
+}
+
+/// `pkg.upgrade`, but by default dnf leaves obsolete packages in place.
+#[function(lenient)]
+fn update(
+    job: &Writer,
+    #[arg(default = true)] refresh: bool,
+    #[arg(flatten)] selection: Selection,
+    #[arg(flatten)] mut manner: Manner,
+) -> Result<Value> {
+    manner.settings.obsoletes.get_or_insert(false);
+    upgrade(job, refresh, selection, manner)
+}
+
+fn upgrade_all(job: &Writer, refresh: bool, options: Options) -> Result<Map> {
+    if refresh {
+        super::refresh(job, &options)?;
+    }
+    Transaction::of(job, &options, || manager(job)?.upgrade(job.permit(), &options))?.into_changes()
+}
+
+fn upgrade_named(job: &Writer, refresh: bool, selection: &Selection, manner: Manner) -> Result<Map> {
+    let mut installation = Installation::new(job, selection, manner)?;
     installation.options.only_upgrade = true;
     if refresh {
         super::refresh(job, &installation.options)?;
@@ -97,7 +153,9 @@ fn autoremove(
         return Ok(packages::unneeded()?.into());
     }
     let removal = if purge { Removal::Purge } else { Removal::Remove };
-    Transaction::of(job, || packages::autoremove(job.permit(), removal))?.into_changes().map(Value::from)
+    Transaction::of(job, &Options::default(), || packages::autoremove(job.permit(), removal))?
+        .into_changes()
+        .map(Value::from)
 }
 
 fn uninstall(job: &Writer, removal: Removal, selection: &Selection, settings: Settings) -> Result<Map> {

@@ -5,11 +5,13 @@ use std::time::Duration;
 use brine_data::args::{NoEffect, OneOrMany, Unsupported};
 use brine_data::{Arguments, FromValue, Result, Value, bail};
 use brine_system::packages::version::Requirement;
-use brine_system::packages::{Kind, Options};
+use brine_system::packages::{Fetching, Kind, Options};
 
+use super::verify::Verification;
 use super::{kind, manager};
 use crate::Reader;
 use crate::families::cmd::{CommaList, Variables};
+use crate::families::user::Given;
 
 #[derive(Arguments)]
 pub(super) struct Selection {
@@ -81,15 +83,38 @@ pub(super) struct Settings {
     _use_context: NoEffect,
     _watch_flags: NoEffect,
     _root: Unsupported,
-    _branch: Unsupported,
-    _diff_attr: Unsupported,
-    _pkg_verify: Unsupported,
-    _novendorchange: Unsupported,
-    _dryrun: Unsupported,
-    _minimal: Unsupported,
-    _security: Unsupported,
-    _exclude: Unsupported,
-    _advisory_ids: Unsupported,
+    /// yum: the branch to take packages from, where a plugin provides such.
+    branch: Given<String>,
+    /// RPM: reports changes with these attributes, as `attr` of `pkg.list_pkgs` does.
+    diff_attr: Given<CommaList>,
+    /// Reinstalls packages whose files have been altered. A list may hold `ignore_types` and `verify_options`, as for
+    /// `pkg.verify`.
+    pub pkg_verify: Given<Verification>,
+    /// zypper: keeps each package's vendor in an upgrade.
+    #[arg(default)]
+    novendorchange: bool,
+    /// zypper: has `pkg.upgrade` only say what it would do.
+    #[arg(default)]
+    pub dryrun: bool,
+    /// dnf: upgrades no further than to the versions that fix something.
+    #[arg(default)]
+    minimal: bool,
+    /// dnf: takes only security updates.
+    #[arg(default)]
+    security: bool,
+    /// dnf: patterns of packages to leave out.
+    exclude: Given<CommaList>,
+    /// dnf and zypper: has `pkg.install` and `pkg.upgrade` apply these advisories.
+    advisory_ids: Given<CommaList>,
+    /// dnf: whether an upgrade replaces obsolete packages.
+    pub obsoletes: Option<bool>,
+    /// dnf: does not fetch package lists, even if they have expired.
+    #[arg(default)]
+    cacheonly: bool,
+    /// A repository that zypper cannot reach never fails an installation.
+    _ignore_repo_failure: NoEffect,
+    _split_arch: NoEffect,
+    _report_reboot_exit_codes: NoEffect,
     _beacon: Unsupported,
 }
 
@@ -109,6 +134,10 @@ pub(super) enum Version {
 }
 
 impl Selection {
+    pub fn names_any(&self) -> bool {
+        self.name.is_some() || self.pkgs.as_ref().is_some_and(Value::is_truthy)
+    }
+
     /// `sources` maps names to package files, and takes the place of `pkgs`.
     pub fn wanted(&self, job: &Reader, sources: Option<Value>) -> Result<Vec<Wanted>> {
         let sources = entries(sources.unwrap_or_default()).map_err(|error| error.within("sources"))?;
@@ -174,6 +203,8 @@ fn entries(list: Value) -> Result<Vec<(String, Option<String>)>> {
 
 impl Settings {
     pub fn options(self, job: &Reader) -> Result<Options> {
+        self.check_limits(kind(job)?)?;
+        let items = |list: Given<CommaList>| list.0.unwrap_or_default().0;
         Ok(Options {
             from_repos: if self.fromrepo.0.is_empty() { self.repo.0 } else { self.fromrepo.0 },
             enable_repos: self.enablerepo.0,
@@ -191,7 +222,36 @@ impl Settings {
             fresh_for: self.cache_valid_time.unwrap_or_default(),
             every_repo_needed: false,
             env: self.env.0,
+            excluded: items(self.exclude),
+            only_security: self.security,
+            advisories: items(self.advisory_ids),
+            minimal: self.minimal,
+            obsoletes: self.obsoletes,
+            keep_vendors: self.novendorchange,
+            branch: self.branch.0,
+            cache_only: self.cacheonly,
+            reported_attributes: items(self.diff_attr),
+            fetching: Fetching::default(),
         })
+    }
+
+    pub fn has_advisories(&self) -> bool {
+        self.advisory_ids.0.is_some()
+    }
+
+    /// These hold a change back. A manager that passed over one would do more than was asked.
+    fn check_limits(&self, kind: Kind) -> Result<()> {
+        let for_dnf = [("minimal", self.minimal), ("security", self.security), ("exclude", self.exclude.0.is_some())];
+        if let Some((name, _)) = for_dnf.iter().find(|(_, is_set)| *is_set && kind != Kind::Dnf) {
+            bail!("'{name}' needs dnf or yum");
+        }
+        if self.has_advisories() && !kind.has_rpm() {
+            bail!("'advisory_ids' needs dnf, yum or zypper");
+        }
+        if self.dryrun {
+            bail!("'dryrun' is only for pkg.upgrade of all packages with zypper");
+        }
+        Ok(())
     }
 }
 

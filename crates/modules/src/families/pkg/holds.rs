@@ -2,30 +2,46 @@
 
 use std::collections::BTreeSet;
 
-use brine_data::{Map, Result, Value, bail, glob, map};
+use brine_data::args::{OneOrMany, Unsupported};
+use brine_data::regex::{Flags, Regex};
+use brine_data::{FromValue, Map, Result, Value, bail, glob, map};
 use brine_state::Outcome;
-use brine_system::packages::Kind;
+use brine_system::packages::{self, Kind};
 
 use super::arguments::{Selection, Version, Wanted, names};
 use super::{change, database, kind, listed, manager};
+use crate::sources::{Fetching, Source};
 use crate::{Plan, Reader, Writer, function, state};
 
 /// Keeps packages at their versions.
 #[function(lenient)]
-fn hold(job: &Writer, #[arg(flatten)] selection: Selection, sources: Option<Value>) -> Result<Map> {
+fn hold(job: &Writer, #[arg(flatten)] selection: Selection, sources: Option<Value>, _root: Unsupported) -> Result<Map> {
     set_and_report(job, &holdable(job, &selection.wanted(job, sources)?)?, true)
 }
 
 /// Lets held packages be upgraded again.
 #[function(lenient)]
-fn unhold(job: &Writer, #[arg(flatten)] selection: Selection, sources: Option<Value>) -> Result<Map> {
+fn unhold(
+    job: &Writer,
+    #[arg(flatten)] selection: Selection,
+    sources: Option<Value>,
+    _root: Unsupported,
+) -> Result<Map> {
     set_and_report(job, &names(&selection.wanted(job, sources)?), false)
 }
 
 /// The names of the held packages.
 #[function(lenient)]
-fn list_holds(job: &Reader) -> Result<Vec<String>> {
-    Ok(current(job)?.into_iter().collect())
+fn list_holds(
+    job: &Reader,
+    /// A regular expression that the names must match in full.
+    pattern: Option<String>,
+    _full: Unsupported,
+    _root: Unsupported,
+) -> Result<Vec<String>> {
+    let pattern = Regex::new(&format!("^(?:{})$", pattern.as_deref().unwrap_or(".*")), Flags::default())?;
+    let matching = |name: String| pattern.is_found(&name).map(|is_found| is_found.then_some(name)).transpose();
+    current(job)?.into_iter().filter_map(matching).collect()
 }
 
 /// The names of packages, under `install`, `hold` and `deinstall`.
@@ -51,6 +67,46 @@ fn get_selections(
         }
     }
     Ok(selections)
+}
+
+/// apt: selects packages for `install`, `hold`, `deinstall` or `purge`. Returns the selections that changed.
+#[function]
+fn set_selections(
+    job: &Writer,
+    /// A file as `dpkg --get-selections` prints it.
+    path: Option<String>,
+    /// A mapping from each selection to a list of packages.
+    selection: Option<Map>,
+    /// First selects all but the essential packages for removal.
+    #[arg(default)]
+    clear: bool,
+    saltenv: Option<String>,
+) -> Result<Map> {
+    if kind(job)? != Kind::Apt {
+        bail!("pkg.set_selections needs apt");
+    }
+    let mut wanted = Vec::new();
+    match (path, selection) {
+        (None, None) => return Ok(Map::new()),
+        (Some(_), Some(_)) => bail!("give either 'path' or 'selection', not both"),
+        (Some(path), None) => {
+            let text = Source::parse(job, &path, saltenv)?.read(job, &Fetching::default())?;
+            for line in String::from_utf8_lossy(&text).lines().filter(|line| !line.starts_with('#')) {
+                let pair = line.trim().split_once(char::is_whitespace);
+                wanted.extend(pair.map(|(name, wish)| (name.to_owned(), wish.trim().to_owned())));
+            }
+        }
+        (None, Some(selection)) => {
+            for (wish, names) in selection {
+                wanted
+                    .extend(OneOrMany::<String>::from_value(names)?.0.into_iter().map(|name| (name, wish.to_string())));
+            }
+        }
+    }
+    let before = packages::selections()?;
+    packages::set_selections(job.permit(), &wanted, clear)?;
+    let changed = packages::selections()?.into_iter().filter(|(name, wish)| before.get(name) != Some(wish));
+    Ok(changed.map(|(name, wish)| (name.clone(), change(before.get(&name), wish))).collect())
 }
 
 /// Keeps packages at the versions that they have.

@@ -9,6 +9,7 @@ use brine_system::packages::version::Requirement;
 use brine_system::packages::{Kind, Move, Offer, Options, Target};
 
 use super::arguments::{Selection, Settings, Version, Wanted, names};
+use super::verify::Verification;
 use super::{Transaction, change, database, kind, listed, manager, newer_offers, offers, version_of};
 use crate::{Reader, Writer, sources};
 
@@ -41,6 +42,7 @@ pub(super) struct Installation {
     pub wanted: Vec<Wanted>,
     pub options: Options,
     pub reinstall: bool,
+    verification: Option<Verification>,
     update_holds: bool,
     resolve_capabilities: bool,
     debconf: Option<String>,
@@ -57,6 +59,7 @@ impl Installation {
         }
         Ok(Installation {
             wanted,
+            verification: manner.settings.pkg_verify.0.clone(),
             options: manner.settings.options(job)?,
             reinstall: manner.reinstall,
             update_holds: manner.update_holds || kind(job)? == Kind::Apt,
@@ -89,6 +92,13 @@ impl Installation {
             lacking.extend((!satisfied).then(|| package.clone()));
         }
         Ok(lacking)
+    }
+
+    /// Whether `pkg_verify` finds fault with an installed package.
+    pub fn is_altered(&self, job: &Reader, package: &Wanted) -> Result<bool> {
+        let Some(verification) = &self.verification else { return Ok(false) };
+        Ok(database(job)?.installed.contains_key(&package.name)
+            && !verification.altered_files(job, std::slice::from_ref(&package.name))?.is_empty())
     }
 
     /// Whether newer package lists could show that something is lacking after all.
@@ -134,7 +144,7 @@ impl Installation {
         let held = if self.update_holds { manager.holds(job.host())? } else { Default::default() };
         let lifted: Vec<String> = names(packages).into_iter().filter(|name| held.contains(name)).collect();
         let set_held = |held| if lifted.is_empty() { Ok(()) } else { manager.set_held(job.permit(), &lifted, held) };
-        let mut transaction = Transaction::of(job, || {
+        let mut transaction = Transaction::of(job, &self.options, || {
             set_held(false)?;
             let mut steps = steps.iter();
             let outcome =
@@ -155,8 +165,10 @@ impl Installation {
         let (manager, database) = (manager(job)?, database(job)?);
         let present = database.installed.get(&package.name).and_then(|versions| versions.last());
         let named = |version| Target::Named { name: package.name.clone(), version };
+        let again = self.reinstall || self.is_altered(job, package)?;
         let (version, target) = match &package.version {
             Version::Any if self.reinstall => (present.cloned(), named(None)),
+            Version::Any if again => (present.cloned(), named(present.cloned())),
             // Given a bare name, dnf is content with whatever version is installed.
             Version::Any | Version::Latest if present.is_some() && manager.kind() == Kind::Dnf => {
                 let mut newer = newer_offers(job, std::slice::from_ref(&package.name), &self.options)?;
@@ -178,7 +190,7 @@ impl Installation {
         };
         let step = match version.zip(present).map(|(new, old)| manager.kind().scheme().compare(&new, old)) {
             Some(Ordering::Less) => Move::Downgrade,
-            Some(Ordering::Equal) if self.reinstall => Move::Reinstall,
+            Some(Ordering::Equal) if again => Move::Reinstall,
             _ => Move::Install,
         };
         Ok((step, target))

@@ -2,11 +2,14 @@
 
 mod actions;
 mod arguments;
+mod downloads;
+mod groups;
 mod holds;
 mod install;
 mod queries;
 mod remove;
 mod states;
+mod verify;
 
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
@@ -15,8 +18,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use brine_data::{Error, Map, Result, Value, error, map};
 use brine_state::Outcome;
-use brine_system::packages::{Database, Kind, Manager, Offer, Options, Versions};
+use brine_system::packages::{self, Database, Kind, Manager, Offer, Options, Versions};
 
+use super::order::in_order;
 use crate::{Module, Reader, Writer};
 
 pub(crate) const MODULES: &[Module] = &[Module {
@@ -28,22 +32,35 @@ pub(crate) const MODULES: &[Module] = &[Module {
         queries::LIST_PKGS,
         queries::LATEST_VERSION,
         queries::UPGRADE_AVAILABLE,
-        queries::LIST_UPGRADES,
+        in_order!(queries::LIST_UPGRADES, "refresh dist_upgrade"),
         queries::LIST_REPO_PKGS,
         queries::INFO_INSTALLED,
         queries::FILE_LIST,
         queries::FILE_DICT,
         queries::OWNER,
-        actions::REFRESH_DB,
-        actions::INSTALL,
-        actions::REMOVE,
-        actions::PURGE,
-        actions::UPGRADE,
+        queries::SHOW,
+        verify::VERIFY,
+        downloads::LIST_DOWNLOADED,
+        groups::GROUP_LIST,
+        groups::GROUP_INFO,
+        groups::GROUP_DIFF,
+        groups::GROUP_INSTALL,
+        in_order!(actions::REFRESH_DB, "cache_valid_time failhard"),
+        in_order!(
+            actions::INSTALL,
+            "name refresh fromrepo skip_verify debconf pkgs sources reinstall downloadonly ignore_epoch normalize",
+            on_host = order_of_install
+        ),
+        in_order!(actions::REMOVE, "name pkgs"),
+        in_order!(actions::PURGE, "name pkgs"),
+        in_order!(actions::UPGRADE, "refresh dist_upgrade", on_host = order_of_upgrade),
+        in_order!(actions::UPDATE, "name pkgs refresh skip_verify normalize minimal obsoletes"),
         actions::AUTOREMOVE,
-        holds::HOLD,
-        holds::UNHOLD,
+        in_order!(holds::HOLD, "name pkgs sources"),
+        in_order!(holds::UNHOLD, "name pkgs sources"),
         holds::LIST_HOLDS,
         holds::GET_SELECTIONS,
+        holds::SET_SELECTIONS,
     ],
     states: &[
         states::INSTALLED,
@@ -51,10 +68,37 @@ pub(crate) const MODULES: &[Module] = &[Module {
         states::UPTODATE,
         states::REMOVED,
         states::PURGED,
+        downloads::DOWNLOADED,
+        groups::GROUP_INSTALLED,
         holds::HELD,
         holds::UNHELD,
     ],
 }];
+
+/// Salt has a module for each manager, and each has an order of its own.
+fn order_of_install(job: &Reader) -> Result<Option<&'static str>> {
+    Ok(match kind(job)? {
+        Kind::Apt => None,
+        Kind::Dnf => Some(
+            "name refresh skip_verify pkgs sources downloadonly reinstall normalize update_holds saltenv ignore_epoch",
+        ),
+        Kind::Zypper => Some(
+            "name refresh fromrepo pkgs sources downloadonly skip_verify version ignore_repo_failure no_recommends root",
+        ),
+        Kind::Pacman => Some("name refresh sysupgrade pkgs sources"),
+    })
+}
+
+fn order_of_upgrade(job: &Reader) -> Result<Option<&'static str>> {
+    Ok(match kind(job)? {
+        Kind::Apt => None,
+        Kind::Dnf => Some("name pkgs refresh skip_verify normalize minimal obsoletes diff_attr"),
+        Kind::Zypper => Some(
+            "name pkgs refresh dryrun dist_upgrade fromrepo novendorchange skip_verify no_recommends root diff_attr",
+        ),
+        Kind::Pacman => Some("refresh root"),
+    })
+}
 
 pub(crate) fn kind(job: &Reader) -> Result<Kind> {
     Kind::of(&job.grain::<Option<String>>("os_family")?.unwrap_or_default())
@@ -95,7 +139,16 @@ struct Transaction {
 }
 
 impl Transaction {
-    fn of(job: &Writer, work: impl FnOnce() -> Result<()>) -> Result<Transaction> {
+    fn of(job: &Writer, options: &Options, work: impl FnOnce() -> Result<()>) -> Result<Transaction> {
+        if !options.reported_attributes.is_empty() && kind(job)?.has_rpm() {
+            let before = packages::attributes(&options.reported_attributes)?;
+            let failure = work().err();
+            let after = packages::attributes(&options.reported_attributes)?;
+            let shown = |details: Option<&Vec<Map>>| details.cloned().map_or("".into(), Value::from);
+            let changed = before.keys().chain(after.keys()).filter(|name| before.get(*name) != after.get(*name));
+            let changes = changed.map(|name| (name, change(shown(before.get(name)), shown(after.get(name))))).collect();
+            return Ok(Transaction { changes, failure });
+        }
         let before = database(job)?;
         let failure = work().err();
         Ok(Transaction { changes: differences(&before.installed, &database(job)?.installed), failure })

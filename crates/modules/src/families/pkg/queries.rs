@@ -1,12 +1,14 @@
 //! The functions that ask about packages.
 
 use brine_data::args::{NoEffect, Unsupported};
-use brine_data::{Map, Result, Value, bail, glob, map};
+use brine_data::{Args, FromValue, Map, Result, Value, bail, glob, map};
 use brine_system::packages::version::without_epoch;
+use brine_system::packages::{self, Kind, Options};
 
 use super::arguments::Settings;
 use super::{database, kind, manager, newer_offers};
 use crate::families::cmd::CommaList;
+use crate::families::user::Given;
 use crate::{Reader, Writer, function};
 
 /// The installed version of a package, or empty text. For several names or a pattern, a mapping.
@@ -53,13 +55,27 @@ fn list_pkgs(
     /// Lists instead the packages that were removed and left their configuration files.
     #[arg(default)]
     removed: bool,
-    _purge_desired: Unsupported,
-    _attr: Unsupported,
+    /// apt: lists instead the installed packages that are selected for purging.
+    #[arg(default)]
+    purge_desired: bool,
+    /// RPM: gives each version with its `arch` and any of `epoch`, `release`, `install_date` and
+    /// `install_date_time_t`, or `all`.
+    attr: Given<CommaList>,
     _root: Unsupported,
     _use_context: NoEffect,
+    _includes: Unsupported,
 ) -> Result<Map> {
+    if let Some(wanted) = attr.0.filter(|_| !removed && !purge_desired)
+        && kind(job)?.has_rpm()
+    {
+        return Ok(packages::attributes(&wanted.0)?.into_iter().collect());
+    }
     let database = database(job)?;
-    let packages = if removed { &database.residual } else { &database.installed };
+    let packages = match (removed, purge_desired) {
+        (true, _) => &database.residual,
+        (_, true) => &database.doomed,
+        _ => &database.installed,
+    };
     Ok(packages.iter().map(|(name, versions)| (name, shown(versions, versions_as_list))).collect())
 }
 
@@ -125,16 +141,72 @@ fn list_upgrades(
 /// The versions in which the repositories have the named packages, newest first.
 #[function(lenient)]
 fn list_repo_pkgs(
-    job: &Reader,
+    job: &Writer,
     #[arg(rest)] args: Vec<String>,
     #[arg(flatten)] settings: Settings,
-    _byrepo: Unsupported,
+    /// dnf and zypper: gives them under each repository.
+    #[arg(default)]
+    byrepo: bool,
+    /// Fetches the package lists first.
+    #[arg(default)]
+    refresh: bool,
 ) -> Result<Map> {
     if args.is_empty() {
         bail!("name the packages to look for");
     }
-    let offers = manager(job)?.offers(&args, &settings.options(job)?)?.into_iter();
-    Ok(offers.map(|(name, offer)| (name, offer.versions)).filter(|(_, versions)| !versions.is_empty()).collect())
+    let options = settings.options(job)?;
+    if refresh {
+        super::refresh(job, &options)?;
+    }
+    let versions = |options: &Options| -> Result<Map> {
+        let offers = manager(job)?.offers(&args, options)?.into_iter();
+        Ok(offers.map(|(name, offer)| (name, offer.versions)).filter(|(_, versions)| !versions.is_empty()).collect())
+    };
+    if !byrepo {
+        return versions(&options);
+    }
+    if !kind(job)?.has_rpm() {
+        bail!("'byrepo' needs dnf, yum or zypper");
+    }
+    let mut found = Map::new();
+    for (id, repository) in Map::from_value(job.call("pkg.list_repos", Args::default())?)? {
+        let (id, is_enabled) = (id.to_string(), repository.get("enabled").cloned().map_or(Ok(true), bool::from_value)?);
+        let by_default = is_enabled && !options.disable_repos.contains(&id) || options.enable_repos.contains(&id);
+        if options.from_repos.contains(&id) || options.from_repos.is_empty() && by_default {
+            let offered = versions(&Options { from_repos: vec![id.clone()], ..options.clone() })?;
+            found.extend((!offered.is_empty()).then_some((id, offered)));
+        }
+    }
+    Ok(found)
+}
+
+/// apt: the fields of each version of the named packages, from the package lists.
+#[function]
+fn show(
+    job: &Writer,
+    #[arg(rest)] names: Vec<String>,
+    /// The fields to give. By default all.
+    filter: CommaList,
+    /// Fetches the package lists first.
+    #[arg(default)]
+    refresh: bool,
+) -> Result<Map> {
+    if kind(job)? != Kind::Apt {
+        bail!("pkg.show needs apt");
+    }
+    if refresh {
+        super::refresh(job, &Options::default())?;
+    }
+    let mut found = Map::new();
+    for mut fields in packages::records(&names)? {
+        let Some((name, version)) = fields.remove("Package").zip(fields.remove("Version")) else { continue };
+        let is_wanted = |key: &Value| filter.0.iter().any(|wanted| wanted.eq_ignore_ascii_case(&key.to_string()));
+        fields.retain(|key, _| filter.0.is_empty() || is_wanted(key));
+        if let Value::Map(versions) = found.entry(name).or_insert_with(|| Map::new().into()) {
+            versions.insert(version, fields);
+        }
+    }
+    Ok(found)
 }
 
 /// Details of the named installed packages, or of all.
@@ -147,14 +219,27 @@ fn info_installed(
     failhard: bool,
     /// The details to give. By default all.
     attr: CommaList,
-    _all_versions: Unsupported,
+    /// RPM: gives a list with the details of each installed version.
+    #[arg(default)]
+    all_versions: bool,
+    _errors: NoEffect,
+    _root: Unsupported,
 ) -> Result<Map> {
     let database = database(job)?;
+    let describe = |package: &str| -> Result<Map> {
+        let mut details = manager(job)?.describe(package)?;
+        details.retain(|key, _| attr.0.is_empty() || attr.0.contains(&key.to_string()));
+        Ok(details)
+    };
     let mut found = Map::new();
     for name in named_or_all(job, names)? {
-        if database.installed.contains_key(&name) {
-            let mut details = manager(job)?.describe(&name)?;
-            details.retain(|key, _| attr.0.is_empty() || attr.0.contains(&key.to_string()));
+        if let Some(versions) = database.installed.get(&name) {
+            let details = if all_versions && kind(job)?.has_rpm() {
+                let each = versions.iter().map(|version| describe(&packages::rpm_label(&name, version)));
+                Value::from(each.collect::<Result<Vec<Map>>>()?)
+            } else {
+                describe(&name)?.into()
+            };
             found.insert(name, details);
         } else if failhard {
             bail!("the package {name} is not installed");

@@ -27,7 +27,7 @@ pub(super) fn present(job: &Reader, removal: Removal, unwanted: &[Wanted]) -> Re
 
 pub(super) fn remove(job: &Writer, removal: Removal, targets: &[Target], options: &Options) -> Result<Transaction> {
     let (manager, before) = (manager(job)?, database(job)?);
-    let mut transaction = Transaction::of(job, || manager.remove(job.permit(), removal, targets, options))?;
+    let mut transaction = Transaction::of(job, options, || manager.remove(job.permit(), removal, targets, options))?;
     if removal == Removal::Purge && manager.kind() == Kind::Apt {
         let residue = differences(&before.residual, &database(job)?.residual);
         if !residue.is_empty() || !transaction.changes.is_empty() {

@@ -69,11 +69,14 @@ fn uptodate(
             return Ok(Outcome::unchanged(CURRENT));
         }
         let targets = Vec::from_iter(waiting.into_keys().map(|name| Target::Named { name, version: None }));
-        let transaction = Transaction::of(job, || match pkgs {
+        let transaction = Transaction::of(job, &options, || match pkgs {
             None => manager(job)?.upgrade(job.permit(), &options),
-            Some(_) => {
-                manager(job)?.install(job.permit(), Move::Install, &targets, &Options { only_upgrade: true, ..options })
-            }
+            Some(_) => manager(job)?.install(
+                job.permit(),
+                Move::Install,
+                &targets,
+                &Options { only_upgrade: true, ..options.clone() },
+            ),
         })?;
         Ok(transaction.into_outcome("The packages were upgraded".to_owned()))
     };
@@ -165,12 +168,28 @@ impl Installing {
             let lacking = names(&installation.lacking(job)?);
             let failure = error!("the package manager ran, but did not install {} as wanted", listed(&lacking));
             transaction.failure = (!lacking.is_empty()).then_some(failure);
+            for package in due {
+                if installation.is_altered(job, package)? {
+                    let altered = error!("files of {} are still altered after installing it", package.name);
+                    transaction.failure.get_or_insert(altered.with_hint("'ignore_types: [config]' passes over some"));
+                }
+            }
         }
         Ok(transaction)
     }
 
     fn due(&self, job: &Reader) -> Result<Vec<Wanted>> {
-        if self.installation.reinstall { Ok(self.installation.wanted.clone()) } else { self.installation.lacking(job) }
+        if self.installation.reinstall {
+            return Ok(self.installation.wanted.clone());
+        }
+        let mut due = self.installation.lacking(job)?;
+        for package in &self.installation.wanted {
+            if due.iter().all(|lacking| lacking.name != package.name) && self.installation.is_altered(job, package)? {
+                let version = if let Version::Latest = package.version { &Version::Any } else { &package.version };
+                due.push(Wanted { name: package.name.clone(), version: version.clone() });
+            }
+        }
+        Ok(due)
     }
 
     fn nothing_to_do(&self) -> String {

@@ -2,11 +2,12 @@
 
 mod apt;
 mod key;
+mod keyring;
 mod rpm;
 
 use std::path::PathBuf;
 
-use brine_data::args::{OneOrMany, Unsupported};
+use brine_data::args::{NoEffect, OneOrMany, Unsupported};
 use brine_data::{Arguments, Map, Result, bail, error, map};
 use brine_state::Outcome;
 use brine_system::packages::Kind;
@@ -17,7 +18,19 @@ use crate::{Module, Plan, Reader, Writer, function, state};
 
 pub(crate) const MODULES: &[Module] = &[
     Module { name: "pkgrepo", functions: &[], states: &[MANAGED, ABSENT] },
-    Module { name: "pkg", functions: &[LIST_REPOS, GET_REPO, MOD_REPO, DEL_REPO], states: &[] },
+    Module {
+        name: "pkg",
+        functions: &[
+            LIST_REPOS,
+            GET_REPO,
+            MOD_REPO,
+            DEL_REPO,
+            keyring::GET_REPO_KEYS,
+            keyring::ADD_REPO_KEY,
+            keyring::DEL_REPO_KEY,
+        ],
+        states: &[],
+    },
 ];
 
 #[derive(Arguments, Clone)]
@@ -120,7 +133,7 @@ fn absent(job: &Reader, name: String, #[arg(flatten)] definition: Definition) ->
 
 /// All repositories: for apt a list of sources under each URI, otherwise the settings under each id.
 #[function(lenient)]
-fn list_repos(job: &Reader, basedir: CommaList<PathBuf>) -> Result<Map> {
+fn list_repos(job: &Reader, basedir: CommaList<PathBuf>, _strict_config: NoEffect, _root: Unsupported) -> Result<Map> {
     if kind(job)? == Kind::Apt { apt::list() } else { rpm::list(job, &basedir.0) }
 }
 

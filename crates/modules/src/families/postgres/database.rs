@@ -107,6 +107,12 @@ fn db_alter(
     Ok(succeeded(job, login.server(job)?.execute_batches(job, &batches)))
 }
 
+/// Gives a database, and the schemas, tables, sequences and functions in it, to a role.
+#[function]
+fn owner_to(job: &Writer, dbname: String, ownername: String, #[arg(flatten)] login: Login) -> Result<bool> {
+    login.server(job)?.execute_batches(job, &alteration(&dbname, Some(&ownername), true, None)).map(|()| true)
+}
+
 /// Removes a database, and ends the sessions that use it.
 #[function]
 fn db_remove(job: &Writer, name: String, #[arg(flatten)] login: Login) -> Result<bool> {

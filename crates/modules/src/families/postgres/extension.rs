@@ -1,7 +1,7 @@
 //! Extensions, of the database that `maintenance_db` names.
 
 use brine_data::args::NoEffect;
-use brine_data::{Arguments, Map, Result};
+use brine_data::{Arguments, Map, Result, Value};
 
 use super::server::{Login, StateLogin, Work};
 use super::sql::{Row, clause, identifier, literal};
@@ -63,6 +63,18 @@ fn available_extensions(job: &Reader, #[arg(flatten)] login: Login) -> Result<Ma
 #[function]
 fn installed_extensions(job: &Reader, #[arg(flatten)] login: Login) -> Result<Map> {
     Ok(by_name(login.server(job)?.rows(INSTALLED)?, "extname"))
+}
+
+/// The details of an extension that the server could install, or nothing.
+#[function]
+fn get_available_extension(job: &Reader, name: String, #[arg(flatten)] login: Login) -> Result<Option<Value>> {
+    Ok(available_extensions(job, login)?.remove(&name))
+}
+
+/// The details of an extension of a database, or nothing.
+#[function]
+fn get_installed_extension(job: &Reader, name: String, #[arg(flatten)] login: Login) -> Result<Option<Value>> {
+    Ok(installed_extensions(job, login)?.remove(&name))
 }
 
 /// Whether the server could install an extension.

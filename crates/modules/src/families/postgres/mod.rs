@@ -1,8 +1,10 @@
 //! `postgres` and the `postgres_*` states.
 
+mod cluster;
 mod database;
 mod extension;
 mod initdb;
+mod language;
 mod password;
 mod privileges;
 mod role;
@@ -13,6 +15,7 @@ mod tablespace;
 
 use brine_data::{Map, Result};
 
+use super::order::in_order;
 use crate::{Module, Reader, StateFunction, Writer, function};
 use server::Login;
 use sql::Row;
@@ -26,16 +29,32 @@ pub(crate) const MODULES: &[Module] = &[
             role::USER_LIST,
             role::ROLE_GET,
             role::USER_EXISTS,
-            role::USER_CREATE,
-            role::USER_UPDATE,
+            in_order!(
+                role::USER_CREATE,
+                ".. password createdb createroles inherit login connlimit encrypted superuser replication \
+                 rolepassword valid_until groups runas"
+            ),
+            in_order!(
+                role::USER_UPDATE,
+                ".. password createdb createroles encrypted superuser inherit login connlimit replication \
+                 rolepassword valid_until groups runas"
+            ),
             role::USER_REMOVE,
-            role::GROUP_CREATE,
-            role::GROUP_UPDATE,
+            in_order!(
+                role::GROUP_CREATE,
+                ".. password createdb createroles encrypted login inherit superuser replication rolepassword \
+                 groups runas"
+            ),
+            in_order!(
+                role::GROUP_UPDATE,
+                ".. password createdb createroles encrypted inherit login superuser replication rolepassword \
+                 groups runas"
+            ),
             role::GROUP_REMOVE,
             database::DB_LIST,
             database::DB_EXISTS,
-            database::DB_CREATE,
-            database::DB_ALTER,
+            in_order!(database::DB_CREATE, ".. password tablespace encoding lc_collate lc_ctype owner template runas"),
+            in_order!(database::DB_ALTER, ".. password tablespace owner owner_recurse runas"),
             database::DB_REMOVE,
             schema::SCHEMA_LIST,
             schema::SCHEMA_GET,
@@ -51,14 +70,25 @@ pub(crate) const MODULES: &[Module] = &[
             tablespace::TABLESPACE_LIST,
             tablespace::TABLESPACE_EXISTS,
             tablespace::TABLESPACE_CREATE,
-            tablespace::TABLESPACE_ALTER,
+            in_order!(tablespace::TABLESPACE_ALTER, ".. password new_name new_owner set_option reset_option runas"),
             tablespace::TABLESPACE_REMOVE,
-            privileges::PRIVILEGES_LIST,
-            privileges::HAS_PRIVILEGES,
-            privileges::PRIVILEGES_GRANT,
-            privileges::PRIVILEGES_REVOKE,
+            in_order!(privileges::PRIVILEGES_LIST, ".. prepend maintenance_db user host port password runas"),
+            in_order!(privileges::HAS_PRIVILEGES, ".. prepend maintenance_db user host port password runas"),
+            in_order!(privileges::PRIVILEGES_GRANT, ".. prepend maintenance_db user host port password runas"),
+            in_order!(privileges::PRIVILEGES_REVOKE, ".. prepend maintenance_db user host port password runas"),
+            extension::GET_AVAILABLE_EXTENSION,
+            extension::GET_INSTALLED_EXTENSION,
+            in_order!(database::OWNER_TO, ".. port password runas"),
+            in_order!(language::LANGUAGE_LIST, "maintenance_db user host port password runas"),
+            in_order!(language::LANGUAGE_EXISTS, "name maintenance_db user host port password runas"),
+            in_order!(language::LANGUAGE_CREATE, "name maintenance_db user host port password runas"),
+            in_order!(language::LANGUAGE_REMOVE, "name maintenance_db user host port password runas"),
+            cluster::CLUSTER_LIST,
+            cluster::CLUSTER_EXISTS,
+            cluster::CLUSTER_CREATE,
+            cluster::CLUSTER_REMOVE,
             initdb::DATADIR_EXISTS,
-            initdb::DATADIR_INIT,
+            in_order!(initdb::DATADIR_INIT, "name auth user password encoding locale waldir checksums runas"),
         ],
         states: &[],
     },
@@ -69,6 +99,8 @@ pub(crate) const MODULES: &[Module] = &[
     states("postgres_extension", &[extension::PRESENT, extension::ABSENT]),
     states("postgres_tablespace", &[tablespace::PRESENT, tablespace::ABSENT]),
     states("postgres_privileges", &[privileges::PRESENT, privileges::ABSENT]),
+    states("postgres_language", &[language::PRESENT, language::ABSENT]),
+    states("postgres_cluster", &[cluster::PRESENT, cluster::ABSENT]),
     states("postgres_initdb", &[initdb::PRESENT]),
 ];
 

@@ -1,5 +1,6 @@
 //! `ps`: finding and signalling processes, and what they use.
 
+mod listings;
 mod resources;
 
 use std::collections::HashMap;
@@ -15,6 +16,7 @@ use crate::{Module, Reader, Writer, function};
 
 pub(crate) const MODULES: &[Module] = &[
     Module { name: "ps", functions: &[GET_PID_LIST, PROC_INFO, STATUS, TOP, PGREP, PKILL, KILL_PID], states: &[] },
+    listings::MODULE,
     resources::MODULE,
 ];
 

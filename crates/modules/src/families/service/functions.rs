@@ -4,7 +4,7 @@ use brine_data::args::Unsupported;
 use brine_data::{Map, Result, Value, glob};
 use brine_system::services::{Action, Init, Selection, systemd};
 
-use super::{Service, mask_of, set_masked};
+use super::{Place, Service, mask_of};
 use crate::{Writer, function};
 
 /// Starts a service. Like every action, it first has systemd read a unit file that has changed.
@@ -80,20 +80,20 @@ fn missing(name: String) -> Result<bool> {
 
 /// Whether a service starts at boot.
 #[function(lenient)]
-fn enabled(name: String, _root: Unsupported) -> Result<bool> {
-    Ok(super::status(&name, None)?.enabled)
+fn enabled(name: String, #[arg(flatten)] place: Place) -> Result<bool> {
+    Ok(place.status(&name)?.enabled)
 }
 
 /// Whether a service does not start at boot.
 #[function]
-fn disabled(name: String, _root: Unsupported) -> Result<bool> {
-    Ok(!super::status(&name, None)?.enabled)
+fn disabled(name: String, #[arg(flatten)] place: Place) -> Result<bool> {
+    Ok(!place.status(&name)?.enabled)
 }
 
 /// The names of all services.
 #[function]
-fn get_all(_root: Unsupported) -> Result<Vec<String>> {
-    list(Selection::All)
+fn get_all(#[arg(flatten)] place: Place) -> Result<Vec<String>> {
+    list_in(&place, Selection::All)
 }
 
 /// The names of the services that are running.
@@ -104,20 +104,20 @@ fn get_running() -> Result<Vec<String>> {
 
 /// The names of the services that start at boot.
 #[function]
-fn get_enabled(_root: Unsupported) -> Result<Vec<String>> {
-    list(Selection::Enabled)
+fn get_enabled(#[arg(flatten)] place: Place) -> Result<Vec<String>> {
+    list_in(&place, Selection::Enabled)
 }
 
 /// The names of the services that could start at boot and do not.
 #[function]
-fn get_disabled(_root: Unsupported) -> Result<Vec<String>> {
-    list(Selection::Disabled)
+fn get_disabled(#[arg(flatten)] place: Place) -> Result<Vec<String>> {
+    list_in(&place, Selection::Disabled)
 }
 
 /// The names of the units that only other units start.
 #[function]
-fn get_static(_root: Unsupported) -> Result<Vec<String>> {
-    list(Selection::Static)
+fn get_static(#[arg(flatten)] place: Place) -> Result<Vec<String>> {
+    list_in(&place, Selection::Static)
 }
 
 /// systemd: makes it impossible to start a service.
@@ -128,24 +128,24 @@ fn mask(
     /// Only until the next boot.
     #[arg(default)]
     runtime: bool,
-    _root: Unsupported,
+    #[arg(flatten)] place: Place,
 ) -> Result<bool> {
-    set_masked(job, &name, mask_of(runtime), true).map(|()| true)
+    place.set_masked(job, &name, mask_of(runtime), true).map(|()| true)
 }
 
 /// systemd: lifts a permanent mask, or with `runtime` one that lasts until the next boot.
 #[function]
-fn unmask(job: &Writer, name: String, #[arg(default)] runtime: bool, _root: Unsupported) -> Result<bool> {
-    if systemd::is_masked(&name, mask_of(runtime))? {
-        set_masked(job, &name, mask_of(runtime), false)?;
+fn unmask(job: &Writer, name: String, #[arg(default)] runtime: bool, #[arg(flatten)] place: Place) -> Result<bool> {
+    if place.is_masked(&name, mask_of(runtime))? {
+        place.set_masked(job, &name, mask_of(runtime), false)?;
     }
     Ok(true)
 }
 
 /// systemd: whether a service is masked permanently, or with `runtime` until the next boot.
 #[function]
-fn masked(name: String, #[arg(default)] runtime: bool, _root: Unsupported) -> Result<bool> {
-    systemd::is_masked(&name, mask_of(runtime))
+fn masked(name: String, #[arg(default)] runtime: bool, #[arg(flatten)] place: Place) -> Result<bool> {
+    place.is_masked(&name, mask_of(runtime))
 }
 
 /// systemd: the properties of a unit.
@@ -168,4 +168,8 @@ fn systemctl_reload(job: &Writer) -> Result<bool> {
 
 fn list(selection: Selection) -> Result<Vec<String>> {
     Ok(Init::detect().list(selection)?.into_iter().collect())
+}
+
+fn list_in(place: &Place, selection: Selection) -> Result<Vec<String>> {
+    place.image().map_or_else(|| list(selection), |image| Ok(image.list(selection)?.into_iter().collect()))
 }

@@ -3,11 +3,15 @@
 mod functions;
 mod states;
 
-use brine_data::args::{NoEffect, Unsupported};
+use std::path::PathBuf;
+
+use brine_data::args::NoEffect;
 use brine_data::{Arguments, Result, bail};
 use brine_system::services::systemd::{self, Mask};
-use brine_system::services::{self, Action, Init, Status};
+use brine_system::services::{self, Action, Image, Init, Status};
 
+use super::order::in_order;
+use super::user::Given;
 use crate::{Module, Writer};
 
 pub(crate) const MODULES: &[Module] = &[Module {
@@ -19,7 +23,7 @@ pub(crate) const MODULES: &[Module] = &[Module {
         functions::RELOAD,
         functions::FORCE_RELOAD,
         functions::ENABLE,
-        functions::DISABLE,
+        in_order!(functions::DISABLE, "name no_block root"),
         functions::STATUS,
         functions::AVAILABLE,
         functions::MISSING,
@@ -54,8 +58,36 @@ struct Service {
     /// systemd: lifts a mask that lasts until the next boot first.
     #[arg(default)]
     unmask_runtime: bool,
-    _root: Unsupported,
+    #[arg(flatten)]
+    place: Place,
     _timeout: NoEffect,
+}
+
+#[derive(Arguments, Clone)]
+struct Place {
+    /// systemd: the root folder of another system, whose services can be enabled, disabled and masked.
+    root: Given<PathBuf>,
+}
+
+impl Place {
+    fn image(&self) -> Option<Image<'_>> {
+        self.root.0.as_deref().map(Image)
+    }
+
+    fn status(&self, name: &str) -> Result<Status> {
+        self.image().map_or_else(|| status(name, None), |image| image.status(name))
+    }
+
+    fn is_masked(&self, name: &str, mask: Mask) -> Result<bool> {
+        self.image().map_or_else(|| systemd::is_masked(name, mask), |image| image.is_masked(name, mask))
+    }
+
+    fn set_masked(&self, job: &Writer, name: &str, mask: Mask, masked: bool) -> Result<()> {
+        match self.image() {
+            Some(image) => image.set_masked(job.permit(), name, mask, masked),
+            None => set_masked(job, name, mask, masked),
+        }
+    }
 }
 
 impl Service {
@@ -63,7 +95,10 @@ impl Service {
         if !matches!(action, Action::Stop | Action::Disable) {
             self.lift_masks(job)?;
         }
-        Init::detect().perform(job.permit(), action, &self.name, !self.only_queues(action))
+        match self.place.image() {
+            Some(image) => image.perform(job.permit(), action, &self.name),
+            None => Init::detect().perform(job.permit(), action, &self.name, !self.only_queues(action)),
+        }
     }
 
     fn only_queues(&self, action: Action) -> bool {
@@ -75,7 +110,7 @@ impl Service {
     fn masks_to_lift(&self) -> Result<Vec<Mask>> {
         let mut masks = Vec::new();
         for (asked, mask) in [(self.unmask, Mask::Permanent), (self.unmask_runtime, Mask::UntilReboot)] {
-            if asked && systemd::is_masked(&self.name, mask)? {
+            if asked && self.place.is_masked(&self.name, mask)? {
                 masks.push(mask);
             }
         }
@@ -83,7 +118,7 @@ impl Service {
     }
 
     fn lift_masks(&self, job: &Writer) -> Result<()> {
-        self.masks_to_lift()?.into_iter().try_for_each(|mask| set_masked(job, &self.name, mask, false))
+        self.masks_to_lift()?.into_iter().try_for_each(|mask| self.place.set_masked(job, &self.name, mask, false))
     }
 }
 

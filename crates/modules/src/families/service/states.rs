@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use brine_data::args::Unsupported;
+use brine_data::args::{NoEffect, Unsupported};
 use brine_data::{Arguments, Map, Result, Value, bail, error, map};
 use brine_state::Outcome;
 use brine_system::Foreseen;
@@ -35,6 +35,7 @@ struct Wanted {
     /// Refused, as a slip for `enable`.
     enabled: Option<Value>,
     _beacon: Unsupported,
+    _wait: NoEffect,
 }
 
 /// Starts a service, and restarts or reloads it when a watched state has changed.
@@ -73,7 +74,7 @@ fn dead(job: &Reader, #[arg(flatten)] wanted: Wanted) -> Result<Plan> {
 /// Has a service start at boot, and leaves it running or stopped as it is.
 #[state(lenient)]
 fn enabled(_job: &Reader, #[arg(flatten)] service: Service) -> Result<Plan> {
-    let status = status(&service.name, None)?;
+    let status = service.place.status(&service.name)?;
     Ok(match status.available {
         true => at_boot(service, status, Some(true), "is enabled"),
         false => not_yet_there(&service.name, "enabled"),
@@ -83,7 +84,7 @@ fn enabled(_job: &Reader, #[arg(flatten)] service: Service) -> Result<Plan> {
 /// Keeps a service from starting at boot, and leaves it running or stopped as it is.
 #[state(lenient)]
 fn disabled(job: &Reader, #[arg(flatten)] service: Service) -> Result<Plan> {
-    let status = status(&service.name, None)?;
+    let status = service.place.status(&service.name)?;
     Ok(match status.available {
         true => at_boot(service, status, Some(false), "is disabled"),
         false => absent(job, &service.name, "disabled"),
@@ -131,6 +132,9 @@ impl Wanted {
         if self.enabled.is_some() {
             return Err(error!("a service has no argument 'enabled'").with_hint("did you mean 'enable'?"));
         }
+        if self.service.place.image().is_some() {
+            return Err(error!("nothing runs below a 'root'").with_hint("use service.enabled or service.disabled"));
+        }
         let online = Init::detect() != Init::SystemdOffline;
         online.then(|| status(&self.service.name, self.sig.as_deref())).transpose()
     }
@@ -173,7 +177,7 @@ fn at_boot(service: Service, status: Status, enable: Option<bool>, is: &str) -> 
     let Some(enable) = boot_change(status, enable) else { return Plan::unchanged(format!("Service {name} {is}")) };
     Plan::change(format!("Service {name} would be {}", boot_word(enable)), Map::new(), move |job| {
         let done = set_enabled(job, &service, enable)?;
-        let changed = super::status(&name, None)?.enabled == enable;
+        let changed = service.place.status(&name)?.enabled == enable;
         Ok(match changed {
             true => Outcome::changed(format!("Service {name} was {done}"), map! { &name => true }),
             false => Outcome::unchanged(format!("Service {name} is of a kind that cannot be {done}")),

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use brine_data::{Context, Result, Value, bail, error};
 use brine_system::facts::platform;
-use brine_system::fs;
 use brine_system::process::{Command, operand};
+use brine_system::{fs, settings};
 use jiff::ZonedDateTime;
 use jiff::fmt::strtime::{BrokenDownTime, Config, PosixCustom};
 use jiff::tz::{Offset, TimeZone};
@@ -18,7 +18,7 @@ pub(crate) const MODULES: &[Module] = &[Module {
     name: "system",
     functions: &[
         REBOOT, SHUTDOWN, HALT, POWEROFF, INIT, GET_SYSTEM_TIME, GET_SYSTEM_DATE, GET_SYSTEM_DATE_TIME, GET_COMPUTER_NAME,
-        GET_COMPUTER_DESC,
+        GET_COMPUTER_DESC, SET_COMPUTER_NAME,
     ],
     states: &[],
 }];
@@ -83,6 +83,12 @@ fn get_system_date_time(utc_offset: Option<String>) -> Result<String> {
 #[function]
 fn get_computer_name() -> Result<String> {
     Ok(platform::hostname())
+}
+
+/// Renames the host now, for later boots, and in `/etc/hosts`.
+#[function]
+fn set_computer_name(job: &Writer, hostname: String) -> Result<bool> {
+    settings::hostname::set(job.permit(), &hostname).map(|()| true)
 }
 
 /// The host's description in `/etc/machine-info`, or `False`.

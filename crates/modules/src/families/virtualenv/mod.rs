@@ -10,11 +10,22 @@ use brine_system::process::{Command, Output, which};
 use brine_system::{Foreseen, fs};
 
 use super::cmd::{CommaList, Variables, as_user, cannot_look, report};
+use super::order::in_order;
 use super::pip::{Installation, Need, Pip, Sourcing};
 use crate::{Module, Plan, Reader, Writer, function, state};
 
-pub(crate) const MODULES: &[Module] =
-    &[Module { name: "virtualenv", functions: &[CREATE, GET_SITE_PACKAGES], states: &[MANAGED] }];
+pub(crate) const MODULES: &[Module] = &[Module {
+    name: "virtualenv",
+    functions: &[
+        in_order!(
+            CREATE,
+            ".. system_site_packages distribute clear python extra_search_dir never_download prompt pip \
+                 symlinks upgrade user use_vt saltenv"
+        ),
+        GET_SITE_PACKAGES,
+    ],
+    states: &[MANAGED],
+}];
 
 #[derive(Arguments)]
 struct Creation {
@@ -73,7 +84,7 @@ struct Contents {
 
 /// Makes a virtual environment, and returns the tool's `retcode`, `stdout` and `stderr`.
 #[function(lenient)]
-fn create(job: &Writer, path: PathBuf, #[arg(flatten)] creation: Creation) -> Result<Map> {
+fn create(job: &Writer, path: PathBuf, #[arg(flatten)] creation: Creation, _saltenv: NoEffect) -> Result<Map> {
     Ok(report(job, &creation.run(job, &path)?))
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use brine_data::{Context, Result, bail, base64};
+use brine_data::{Context, Map, Result, bail, base64, map};
 
 use super::{Edit, files_in};
 use crate::Permit;
@@ -57,7 +57,39 @@ pub fn receive(server: &str, ids: &[String]) -> Result<Vec<u8>> {
 
 /// The keyrings that count for every source.
 pub fn trusted() -> Result<Vec<PathBuf>> {
-    Ok(files_in(Path::new(TRUSTED_FOLDER), &["gpg", "asc"])?.into_iter().chain([LEGACY_KEYRING.into()]).collect())
+    Ok(within(Path::new(TRUSTED_FOLDER))?.into_iter().chain([LEGACY_KEYRING.into()]).collect())
+}
+
+pub fn within(folder: &Path) -> Result<Vec<PathBuf>> {
+    files_in(folder, &["gpg", "asc"])
+}
+
+/// The details of each key of a keyring, by its id.
+pub fn keys(keyring: &Path) -> Result<Map> {
+    let mut keys: Vec<(Map, Option<Map>)> = Vec::new();
+    for line in listing(keyring)?.lines() {
+        let fields = Vec::from_iter(line.split(':'));
+        let text = |index: usize| fields.get(index).copied().filter(|field| !field.is_empty());
+        let number = |index: usize| text(index).and_then(|field| field.parse::<i64>().ok());
+        let details = || {
+            map! {
+                "validity" => text(1), "bits" => number(2), "algorithm" => number(3), "keyid" => text(4),
+                "date_creation" => number(5), "date_expiration" => number(6), "capability" => text(11),
+            }
+        };
+        match (text(0), keys.last_mut()) {
+            (Some("pub"), _) => keys.push((details(), None)),
+            (Some("sub"), Some((_, subkey))) => *subkey = Some(details()),
+            (Some("fpr"), Some((key, subkey))) => drop(subkey.as_mut().unwrap_or(key).insert("fingerprint", text(9))),
+            (Some("uid"), Some((key, _))) => key.extend([("uid", text(9)), ("uid_hash", text(7))]),
+            _ => {}
+        }
+    }
+    let entry = |(mut key, subkey): (Map, Option<Map>)| {
+        key.extend(subkey.map(|subkey| ("subkey", subkey)));
+        (key.get("keyid").cloned().unwrap_or_default(), key)
+    };
+    Ok(keys.into_iter().map(entry).collect())
 }
 
 pub fn holds(keyring: &Path, id: &str) -> Result<bool> {
@@ -70,7 +102,12 @@ pub fn distrust(permit: &Permit, id: &str) -> Result<()> {
     if which("apt-key").is_some() {
         return Command::new("apt-key").args(["del", &canonical(id)?]).run(permit)?.success().map(drop);
     }
-    for keyring in trusted()? {
+    remove(permit, trusted()?, id)
+}
+
+/// Removes those of `keyrings` that hold a key, which must be their only one.
+pub fn remove(permit: &Permit, keyrings: Vec<PathBuf>, id: &str) -> Result<()> {
+    for keyring in keyrings {
         if !holds(&keyring, id)? {
             continue;
         }
