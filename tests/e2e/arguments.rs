@@ -212,6 +212,8 @@ fn a_path_is_rendered_with_the_pillar_of_another_environment() {
         host.returned(&["cp.get_file", "salt://{{pillar.which}}", "$ROOT/out/file", "template=jinja", environment]);
         assert_eq!(host.read("out/file"), expected);
     }
+    let line = "echo {{pillar.which}} {{pillar.more}}";
+    assert_eq!(host.returned(&["cmd.run", line, "template=jinja", "pillarenv=dev", "pillar={more: x}"]), "second x");
 }
 
 #[test]

@@ -27,8 +27,9 @@ pub fn words(
     let shell = if root.join("bin/bash").is_file() { "/bin/bash" } else { "/bin/sh" };
     let kernel = ["/dev", "/proc", "/sys"].into_iter().filter(|folder| root.join(&folder[1..]).is_dir());
     let mounts: Vec<String> = kernel.map(str::to_owned).chain(binds.iter().cloned()).collect();
+    let group = group.map(|group| format!(":{group}"));
     let owner = (user.is_some() || group.is_some())
-        .then(|| format!("--userspec={}:{}", user.unwrap_or_default(), group.unwrap_or_default()));
+        .then(|| format!("--userspec={}{}", user.unwrap_or_default(), group.unwrap_or_default()));
     let root = root.to_string_lossy();
     let start = ["unshare", "--mount", "/bin/sh", "-ec", BIND_AND_RUN, "sh", &root];
     let words = start.into_iter().chain(mounts.iter().map(String::as_str));

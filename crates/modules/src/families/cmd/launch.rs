@@ -78,6 +78,11 @@ pub(super) struct Launch {
     #[arg(default)]
     pub stdin_raw_newlines: bool,
     _windows_codepage: NoEffect,
+    /// Further pillar data for `template`.
+    #[arg(default)]
+    pillar: Map,
+    /// The environment of the pillar for `template`.
+    pillarenv: Option<String>,
 }
 
 /// A command as users give it.
@@ -102,9 +107,17 @@ pub(super) struct Finished {
 }
 
 impl Launch {
+    pub fn for_template(&self, job: &Writer) -> Writer {
+        let mut scope = job.scope().clone();
+        scope.pillar_override.extend(self.pillar.clone());
+        scope.options.extend(self.pillarenv.as_ref().map(|name| ("pillarenv", name)));
+        job.with_scope(scope)
+    }
+
     fn rendered(&mut self, job: &Writer, mut line: Line) -> Result<Line> {
         if let Some(engine) = self.template.take().filter(|engine| !engine.is_empty()) {
-            let render = |text: String| render(job, &engine, self.saltenv.clone(), &text);
+            let job = self.for_template(job);
+            let render = |text: String| render(&job, &engine, self.saltenv.clone(), &text);
             line = match line {
                 Line::Text(text) => Line::Text(render(text)?),
                 Line::Words(words) => Line::Words(words.into_iter().map(render).collect::<Result<_>>()?),

@@ -116,7 +116,7 @@ pub(super) fn attempt(
     let contents = match launch.template.as_deref().filter(|engine| !engine.is_empty()) {
         Some(engine) => {
             let variables = [Some(data.kwargs), data.defaults, data.context].into_iter().flatten().flatten().collect();
-            sources::render(job, source, launch.saltenv.clone(), engine, &variables)?
+            sources::render(&launch.for_template(job), source, launch.saltenv.clone(), engine, &variables)?
         }
         None => {
             data.kwargs.keys().for_each(|name| job.warn(error!("unknown argument '{name}'")));

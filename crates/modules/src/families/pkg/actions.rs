@@ -54,10 +54,7 @@ fn install(
     refresh: bool,
     #[arg(flatten)] manner: Manner,
 ) -> Result<Map> {
-    if manner.settings.has_advisories() {
-        if selection.names_any() {
-            bail!("give either packages or 'advisory_ids', not both");
-        }
+    if manner.settings.has_advisories() && !selection.names_any() {
         return upgrade_all(job, refresh, manner.settings.options(job)?);
     }
     let mut installation = Installation::new(job, &selection, manner)?;

@@ -51,6 +51,9 @@ pub(super) struct Installation {
 
 impl Installation {
     pub fn new(job: &Reader, selection: &Selection, manner: Manner) -> Result<Installation> {
+        if manner.settings.has_advisories() {
+            bail!("give either packages or 'advisory_ids', not both");
+        }
         let mut wanted = selection.wanted(job, manner.sources)?;
         for package in wanted.iter_mut().filter(|_| manner.allow_updates) {
             if let Version::Matching(requirement) = &mut package.version {
@@ -169,6 +172,10 @@ impl Installation {
         let (version, target) = match &package.version {
             Version::Any if self.reinstall => (present.cloned(), named(None)),
             Version::Any if again => (present.cloned(), named(present.cloned())),
+            // Only dnf knows which version that leads to.
+            Version::Any if self.options.only_upgrade && (self.options.minimal || self.options.only_security) => {
+                (None, named(None))
+            }
             // Given a bare name, dnf is content with whatever version is installed.
             Version::Any | Version::Latest if present.is_some() && manager.kind() == Kind::Dnf => {
                 let mut newer = newer_offers(job, std::slice::from_ref(&package.name), &self.options)?;

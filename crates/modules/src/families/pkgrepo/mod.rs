@@ -13,6 +13,7 @@ use brine_state::Outcome;
 use brine_system::packages::Kind;
 
 use super::cmd::CommaList;
+use super::order::in_order;
 use super::pkg::kind;
 use crate::{Module, Plan, Reader, Writer, function, state};
 
@@ -23,7 +24,7 @@ pub(crate) const MODULES: &[Module] = &[
         functions: &[
             LIST_REPOS,
             GET_REPO,
-            MOD_REPO,
+            in_order!(MOD_REPO, "repo saltenv aptkey"),
             DEL_REPO,
             keyring::GET_REPO_KEYS,
             keyring::ADD_REPO_KEY,
