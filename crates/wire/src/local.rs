@@ -1,5 +1,6 @@
 //! What commands and listeners say to the master on its local ZeroMQ socket. `docs/events.md` gives the protocol.
 
+pub mod api;
 mod events;
 
 use std::str::FromStr;
@@ -43,6 +44,9 @@ pub enum Request {
         #[serde(default)]
         data: Map,
     },
+    Api {
+        request: Box<api::Request>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -68,6 +72,9 @@ pub enum Reply {
     /// No event up to this number is still to come, so a listener may resume after it.
     Position {
         number: u64,
+    },
+    Api {
+        answer: api::Answer,
     },
     /// The last reply to `publish` and `attach`, and the only one to `fire`.
     Done,

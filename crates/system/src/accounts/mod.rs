@@ -1,6 +1,8 @@
 //! Users and groups.
 
+pub mod crypt;
 mod database;
+pub mod pam;
 mod shadow;
 mod tools;
 

@@ -1,6 +1,5 @@
 //! `user` and `shadow`: accounts and their passwords.
 
-mod crypt;
 mod functions;
 mod gecos;
 mod membership;

@@ -2,10 +2,10 @@
 
 use brine_data::{Arguments, Result, bail};
 use brine_system::Permit;
-use brine_system::accounts::{Aging, Database, Shadow};
+use brine_system::accounts::{Aging, Database, Shadow, crypt};
 
 use super::shadow::Days;
-use super::{Given, crypt};
+use super::Given;
 
 #[derive(Arguments)]
 pub(super) struct Password {

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use brine_data::args::NoEffect;
 use brine_data::{FromValue, Map, Result, Value, error, map};
-use brine_system::accounts::{Aging, Database, Shadow};
+use brine_system::accounts::{Aging, Database, Shadow, crypt};
 use jiff::civil::{Date, date};
 
-use super::{crypt, succeeded};
+use super::succeeded;
 use crate::{Writer, function};
 
 const AGING_KEYS: [(&str, Aging); 6] = [

@@ -20,7 +20,7 @@ const SHA512_ORDER: [usize; 64] = [
 ];
 
 /// `setting` is a salt, perhaps after `rounds=N$`. Without one the salt is random.
-pub(super) fn hash(password: &str, algorithm: &str, setting: Option<&str>) -> Result<String> {
+pub fn hash(password: &str, algorithm: &str, setting: Option<&str>) -> Result<String> {
     let setting = setting.map_or_else(random_salt, |setting| Ok(setting.to_owned()))?;
     let (rounds, rest) = match setting.strip_prefix("rounds=").and_then(|rest| rest.split_once('$')) {
         Some((count, rest)) if algorithm != "md5" => (count.parse::<u32>().ok(), rest),
@@ -37,20 +37,32 @@ pub(super) fn hash(password: &str, algorithm: &str, setting: Option<&str>) -> Re
     let (scheme, digest) = match algorithm {
         "sha512" => (6, encode(&sha512_crypt(password, salt.as_bytes(), params), &SHA512_ORDER)),
         "sha256" => (5, encode(&sha256_crypt(password, salt.as_bytes(), params), &SHA256_ORDER)),
-        "md5" => (1, encode(&md5_crypt(password, salt.as_bytes())?, &MD5_ORDER)),
+        "md5" => (1, encode(&md5_crypt(password, b"$1$", salt.as_bytes())?, &MD5_ORDER)),
         _ => bail!("brine hashes passwords with sha512, sha256 or md5, not with '{algorithm}'"),
     };
     let rounds = rounds.map(|count| format!("rounds={count}$")).unwrap_or_default();
     Ok(format!("${scheme}${rounds}{salt}${digest}"))
 }
 
-/// Whether `stored` is a hash of `password`, in a scheme that [`hash`] knows.
-pub(super) fn verifies(password: &str, stored: &str) -> bool {
+/// Whether `stored` is a hash of `password`, in a scheme that [`hash`] knows, in bcrypt or in Apache's MD5.
+pub fn verifies(password: &str, stored: &str) -> bool {
+    if stored.starts_with("$2") {
+        return bcrypt::verify(password, stored).unwrap_or(false);
+    } else if let Some((salt, digest)) = stored.strip_prefix("$apr1$").and_then(|rest| rest.split_once('$')) {
+        let again = md5_crypt(password.as_bytes(), b"$apr1$", salt.as_bytes());
+        return again.is_ok_and(|again| same_secret(&encode(&again, &MD5_ORDER), digest));
+    }
     let known = [("$6$", "sha512"), ("$5$", "sha256"), ("$1$", "md5")];
     known.into_iter().any(|(prefix, algorithm)| {
         let setting = stored.strip_prefix(prefix);
-        setting.is_some() && hash(password, algorithm, setting).is_ok_and(|again| again == stored)
+        setting.is_some() && hash(password, algorithm, setting).is_ok_and(|again| same_secret(&again, stored))
     })
+}
+
+/// The time that this takes says nothing of how much the two have in common.
+pub fn same_secret(one: &str, other: &str) -> bool {
+    let digest = |text: &str| ring::digest::digest(&ring::digest::SHA256, text.as_bytes());
+    digest(one).as_ref() == digest(other).as_ref()
 }
 
 fn random_salt() -> Result<String> {
@@ -68,7 +80,7 @@ fn encode(digest: &[u8], order: &[usize]) -> String {
     text
 }
 
-fn md5_crypt(password: &[u8], salt: &[u8]) -> Result<Vec<u8>> {
+fn md5_crypt(password: &[u8], scheme: &[u8], salt: &[u8]) -> Result<Vec<u8>> {
     let md5 = |parts: &[&[u8]]| -> Result<Vec<u8>> {
         let mut hasher = Hasher::new("md5")?;
         parts.iter().for_each(|part| hasher.update(part));
@@ -80,7 +92,7 @@ fn md5_crypt(password: &[u8], salt: &[u8]) -> Result<Vec<u8>> {
         filler.push(if length % 2 == 1 { 0 } else { password[0] });
         length /= 2;
     }
-    let mut digest = md5(&[password, b"$1$", salt, &filler])?;
+    let mut digest = md5(&[password, scheme, salt, &filler])?;
     for round in 0..1000 {
         let (first, last) = if round % 2 == 1 { (password, &digest[..]) } else { (&digest[..], password) };
         let second = if round % 3 == 0 { &[] } else { salt };
