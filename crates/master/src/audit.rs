@@ -39,6 +39,7 @@ impl Audit {
 
     /// Any local user can be refused as often as they like, and must not flush the log that way.
     pub fn refusal(&self, user: &str, details: Map) {
+        crate::metrics::COUNTERS.refusals.add();
         let mut refusals = self.refusals.lock();
         if refusals.0.elapsed() >= Duration::from_secs(60) {
             *refusals = (Instant::now(), 0);

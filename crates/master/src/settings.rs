@@ -8,19 +8,21 @@ use brine_data::{Result, bail};
 use brine_engine::TreeServer;
 use brine_store::Retention;
 
-use crate::access::{PeerRules, Rules};
+use crate::access::{Logins, PeerRules, Rules};
 use crate::audit::Audit;
 use crate::keys::Policy;
 use crate::surroundings::OnMaster;
 
 /// A running daemon cannot take a change of these.
-const FIXED: [&str; 5] = ["interface", "ret_port", "pki_dir", "state_dir", "sock_dir"];
+const FIXED: [&str; 7] = ["interface", "ret_port", "pki_dir", "state_dir", "sock_dir", "metrics_port", "metrics_interface"];
 
 pub struct Settings {
     pub config: Arc<Config>,
     pub trees: TreeServer,
     pub rules: Rules,
     pub peers: PeerRules,
+    /// Its counts of failed logins start anew with the settings.
+    pub logins: Logins,
     pub audit: Audit,
     pub policy: Policy,
     pub retention: Retention,
@@ -43,6 +45,7 @@ impl Settings {
             trees: TreeServer::new(config.clone(), surroundings.clone())?,
             rules: Rules::new(&config)?,
             peers: PeerRules::new(&config)?,
+            logins: Logins::new(&config),
             audit: Audit::new(&config),
             policy: Policy { auto_accept: config.get("auto_accept")?, most_pending: config.get("max_pending_keys")? },
             retention: Retention { age, bytes: config.get("job_store_size_limit")? },

@@ -1,4 +1,4 @@
-//! `brine master`, `brine minion` and the minion's workers.
+//! `brine master`, `brine minion`, `brine api` and the minion's workers.
 
 use std::fs::{File, OpenOptions};
 use std::io::{self, Write};
@@ -19,6 +19,14 @@ const REFUSED: &[Refused] = &[
     (&["-u", "--user"], "start it as that user"),
 ];
 
+/// The configuration keys that name a daemon's own files.
+struct FileKeys {
+    log: &'static str,
+    pid: &'static str,
+}
+
+const USUAL_FILES: FileKeys = FileKeys { log: "log_file", pid: "pidfile" };
+
 /// Run the daemon in the foreground, until SIGTERM or SIGINT
 #[derive(clap::Parser)]
 struct Daemon {
@@ -35,11 +43,15 @@ struct Daemon {
 }
 
 pub fn master(invocation: &Invocation) -> Ending {
-    serve(invocation, Role::Master, brine_master::run)
+    serve(invocation, Role::Master, USUAL_FILES, brine_master::run)
 }
 
 pub fn minion(invocation: &Invocation) -> Ending {
-    serve(invocation, Role::Minion, brine_minion::run)
+    serve(invocation, Role::Minion, USUAL_FILES, brine_minion::run)
+}
+
+pub fn api(invocation: &Invocation) -> Ending {
+    serve(invocation, Role::Master, FileKeys { log: "api_logfile", pid: "api_pidfile" }, brine_master::api::run)
 }
 
 pub fn worker() -> Ending {
@@ -58,16 +70,16 @@ fn start_worker_log(config: &Config, relay: Option<Relay>) {
     }
 }
 
-fn serve(invocation: &Invocation, role: Role, run: fn(Config) -> Result<()>) -> Ending {
+fn serve(invocation: &Invocation, role: Role, files: FileKeys, run: fn(Config) -> Result<()>) -> Ending {
     let flags: Daemon = invocation.parse(REFUSED)?;
     let config = flags.setup.load(invocation, role, Map::new())?;
     config.check_restrictions()?;
-    flags.setup.start_daemon_log(&config, flags.log.log_level.as_deref())?;
+    flags.setup.start_daemon_log(&config, files.log, flags.log.log_level.as_deref())?;
     config.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
     if role == Role::Minion {
         config.remember_id().unwrap_or_else(|error| tracing::warn!("{error}"));
     }
-    let path = flags.pid_file.unwrap_or(config.get("pidfile")?);
+    let path = flags.pid_file.unwrap_or(config.get(files.pid)?);
     let _pid_file =
         PidFile::create(&path).inspect_err(|cause| tracing::warn!("cannot write {}: {cause}", path.display()));
     run(config)?;

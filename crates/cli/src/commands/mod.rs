@@ -15,6 +15,7 @@ use std::path::Path;
 
 use brine_config::Flavor;
 use brine_data::error;
+use brine_system::accounts::pam;
 
 use crate::console;
 use crate::exit::{Ending, Exit, Stop};
@@ -39,6 +40,7 @@ const COMMANDS: &[Command] = &[
     Command { name: "check", salt_name: None, about: "Find what is wrong with a state tree, without running it", run: check::run },
     Command { name: "master", salt_name: Some("salt-master"), about: "Run the master daemon", run: daemon::master },
     Command { name: "minion", salt_name: Some("salt-minion"), about: "Run the minion daemon", run: daemon::minion },
+    Command { name: "api", salt_name: Some("salt-api"), about: "Serve the HTTP API of the master on this host", run: daemon::api },
     Command { name: "links", salt_name: None, about: "Link Salt's command names to this program", run: links::run },
 ];
 
@@ -47,6 +49,9 @@ pub fn dispatch(mut words: Vec<OsString>) -> Ending {
     // A daemon that was started under a Salt name starts its workers under that name too.
     if words == [brine_minion::WORKER_COMMAND] {
         return daemon::worker();
+    } else if words == [pam::HELPER_COMMAND] {
+        pam::serve()?;
+        return Ok(Exit::SUCCESS);
     }
     let program = Path::new(&program).file_name().and_then(|name| name.to_str()).unwrap_or("brine");
     if let Some(command) = COMMANDS.iter().find(|command| command.salt_name == Some(program)) {

@@ -47,8 +47,8 @@ impl SetupFlags {
         self.start_log_in(config, level, self.absolute_log_file()?)
     }
 
-    pub fn start_daemon_log(&self, config: &Config, level: Option<&str>) -> Result<()> {
-        self.start_log_in(config, level, self.absolute_log_file()?.or(config.get("log_file")?))
+    pub fn start_daemon_log(&self, config: &Config, file_key: &str, level: Option<&str>) -> Result<()> {
+        self.start_log_in(config, level, self.absolute_log_file()?.or(config.get(file_key)?))
     }
 
     fn absolute_log_file(&self) -> Result<Option<PathBuf>> {

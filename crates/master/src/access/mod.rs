@@ -1,16 +1,24 @@
 //! The one gate. Whatever acts for a caller takes a [`Grant`], and only this module makes them.
 
+mod eauth;
+mod logins;
+mod password_file;
 mod peers;
 mod rules;
+mod throttle;
 
-use brine_data::{Error, Map, Result, error, map};
+use brine_data::{Args, Error, ErrorKind, Map, Result, error, map};
 use brine_engine::Call;
 use brine_store::StoredJob;
 use brine_system::{Host, accounts, daemon};
 use brine_wire::local::Target;
 
 pub use self::peers::{PeerGate, PeerRules};
+pub use self::eauth::Networks;
+pub use self::logins::{Logins, Visitor};
+use self::rules::Permission;
 pub use self::rules::Rules;
+pub use self::throttle::{Throttle, host_of};
 use crate::audit;
 use crate::settings::Settings;
 use crate::targeting::{Matched, Survey};
@@ -23,6 +31,9 @@ pub struct Grant<T> {
 
 /// Leave to read and write the event bus.
 pub struct Events;
+
+/// Leave to speak for the visitors of the HTTP API.
+pub struct Visits;
 
 /// A runner to call, and whether its caller owns the master.
 pub struct Runner {
@@ -62,7 +73,9 @@ impl Grant<Runner> {
 pub struct Gate<'a> {
     settings: &'a Settings,
     name: String,
-    groups: Vec<String>,
+    permissions: Vec<&'a Permission>,
+    /// The rights are from `external_auth`, not from `publisher_acl`.
+    is_visitor: bool,
     /// Root, or the user that the master runs as.
     is_owner: bool,
 }
@@ -79,17 +92,21 @@ impl<'a> Gate<'a> {
             (None, _) if is_owner => uid.to_string(),
             (None, _) => return Err(error!("user {uid} has no account on the master")),
         };
-        let mut groups = Vec::new();
-        for gid in account.filter(|_| !is_owner).as_ref().map_or(Ok(Vec::new()), accounts::group_ids)? {
-            groups.extend(accounts::group_with_id(&host, gid)?.map(|group| group.name));
-        }
-        Ok(Gate { settings, name, groups, is_owner })
+        let groups = account.filter(|_| !is_owner).map_or(Ok(Vec::new()), |account| group_names(&host, &account))?;
+        let permissions = settings.rules.permissions(&name, &groups);
+        Ok(Gate { settings, name, permissions, is_visitor: false, is_owner })
+    }
+
+    /// Nobody is the owner by way of the HTTP API, not even root.
+    pub fn visitor(settings: &'a Settings, visitor: &Visitor) -> Gate<'a> {
+        let permissions = visitor.holdings(settings).into_iter().flat_map(|holding| &holding.permissions).collect();
+        Gate { settings, name: visitor.name().to_owned(), permissions, is_visitor: true, is_owner: false }
     }
 
     /// For what the master's owner has set up and the master then does by itself, such as a reaction. `user` is the
     /// name on the record.
     pub fn internal(settings: &'a Settings, user: &str) -> Gate<'a> {
-        Gate { settings, name: user.to_owned(), groups: Vec::new(), is_owner: true }
+        Gate { settings, name: user.to_owned(), permissions: Vec::new(), is_visitor: false, is_owner: true }
     }
 
     /// Every call must be allowed on every minion that the target turns out to mean.
@@ -99,14 +116,14 @@ impl<'a> Gate<'a> {
         if let Some(call) = calls.iter().find(|call| rules.bars_function(&call.function)) {
             return Err(self.refuse(&format!("run {}, which is in publisher_acl_blacklist", call.function), details()));
         }
-        let permissions: Vec<_> = rules.permissions(&self.name, &self.groups).collect();
+        let permissions = &self.permissions;
         if rules.bars_user(&self.name) || !self.is_owner && permissions.is_empty() {
             return Err(self.refuse("run jobs", details()));
         }
-        let parsed = survey.parse(target)?;
-        check_pillar_use(&parsed, self.is_owner)?;
+        let parsed = survey.parse(target).map_err(|error| error.of_kind(ErrorKind::Usage))?;
+        check_pillar_use(&parsed, self.is_owner || self.visits_everywhere(&bare("pillar.items")))?;
         let matched = survey.resolve(&parsed)?;
-        for call in calls.iter().filter(|_| !self.is_owner) {
+        for call in calls.iter().filter(|call| !self.is_owner && !self.visits_everywhere(call)) {
             let scopes: Vec<_> = permissions.iter().filter_map(|permission| permission.scope_for(call)).collect();
             // An error here could quote a pillar file, so it only counts as a no.
             let covered = |minion| scopes.iter().any(|scope| survey.matches(scope, minion).unwrap_or(false));
@@ -119,14 +136,12 @@ impl<'a> Gate<'a> {
 
     /// Others than the owner may follow only their own jobs.
     pub fn attach(&self, job: StoredJob) -> Result<Grant<StoredJob>> {
-        let listed = || self.settings.rules.permissions(&self.name, &self.groups).next().is_some();
-        let allowed = self.is_owner || job.user == self.name && listed();
+        let allowed = self.is_owner || job.user == self.name && !self.permissions.is_empty();
         self.decide(allowed, "follow this job", map! { "jid" => &job.jid }, job)
     }
 
     pub fn runner(&self, call: Call) -> Result<Grant<Runner>> {
-        let mut permissions = self.settings.rules.permissions(&self.name, &self.groups);
-        let allowed = self.is_owner || permissions.any(|permission| permission.allows_runner(&call));
+        let allowed = self.is_owner || self.permissions.iter().any(|permission| permission.allows_runner(&call));
         let (what, details) = (
             format!("use the runner {}", call.function),
             map! { "calls" => audit::calls(std::slice::from_ref(&call)) },
@@ -136,12 +151,34 @@ impl<'a> Gate<'a> {
 
     pub fn wheel(&self, call: Call) -> Result<Grant<Wheel>> {
         let details = map! { "calls" => audit::calls(std::slice::from_ref(&call)) };
-        self.decide(self.is_owner, &format!("use the wheel function {}", call.function), details, Wheel { call })
+        let allowed = self.is_owner || self.permissions.iter().any(|permission| permission.allows_wheel(&call));
+        self.decide(allowed, &format!("use the wheel function {}", call.function), details, Wheel { call })
     }
 
     /// The bus carries every minion's returns.
     pub fn events(&self) -> Result<Grant<Events>> {
         self.decide(self.is_owner, "use the event bus", Map::new(), Events)
+    }
+
+    /// A visitor may listen with `@events`, or if they can get at every return anyway: from the job store, or by
+    /// being able to do anything on every minion. Unlike [`Gate::events`], it is never asked before firing.
+    pub fn listen(&self) -> Result<Grant<Events>> {
+        let lookup = bare("jobs.lookup_jid");
+        let sees_all = |permission: &&Permission| permission.allows_listening() || permission.allows_runner(&lookup);
+        let allowed = self.permissions.iter().any(sees_all) || self.visits_everywhere(&bare("cmd.run"));
+        self.decide(allowed, "listen to events, which takes '@events'", Map::new(), Events)
+    }
+
+    pub fn visits(&self) -> Result<Grant<Visits>> {
+        // The owner's being barred from running jobs says nothing about the visitors.
+        if self.is_owner { Ok(self.grant(Visits)) } else { Err(self.refuse("serve the API", Map::new())) }
+    }
+
+    /// Such a visitor learns nothing from a target that matches nobody, and so is not refused for one.
+    fn visits_everywhere(&self, call: &Call) -> bool {
+        self.is_visitor
+            && !self.settings.rules.bars_function(&call.function)
+            && self.permissions.iter().any(|permission| permission.allows_everywhere(call))
     }
 
     fn decide<T>(&self, allowed: bool, what: &str, details: Map, subject: T) -> Result<Grant<T>> {
@@ -160,6 +197,15 @@ impl<'a> Gate<'a> {
         self.settings.audit.refusal(&self.name, details);
         error!("{} may not {what}", self.name).with_hint("the master's publisher_acl and its blacklist say who may")
     }
+}
+
+fn bare(function: &str) -> Call {
+    Call { function: function.to_owned(), args: Args::default() }
+}
+
+fn group_names(host: &Host, account: &accounts::User) -> Result<Vec<String>> {
+    let groups = accounts::group_ids(account)?.into_iter().map(|gid| accounts::group_with_id(host, gid));
+    groups.filter_map(Result::transpose).map(|group| Ok(group?.name)).collect()
 }
 
 /// Seeing who matches `password:a*` would give a secret away letter by letter.

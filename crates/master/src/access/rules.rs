@@ -1,4 +1,4 @@
-//! `publisher_acl` and `publisher_acl_blacklist`. A rule that cannot be read stops the master from starting.
+//! The language of rights, `publisher_acl` and `publisher_acl_blacklist`. A rule that cannot be read stops the master from starting.
 
 use brine_config::Config;
 use brine_data::args::{OneOrMany, Strictness, bind};
@@ -7,9 +7,13 @@ use brine_data::{Args, Arguments, FromValue, Map, Result, Value, bail, glob};
 use brine_engine::Call;
 use brine_target::Target;
 
+use super::eauth::ExternalAuth;
+
 pub struct Rules {
     allowed: Vec<(Holder, Vec<Permission>)>,
     barred: Blacklist,
+    pub(super) external: ExternalAuth,
+    open_hooks: bool,
 }
 
 #[derive(Arguments)]
@@ -18,7 +22,7 @@ struct Blacklist {
     modules: OneOrMany<Name>,
 }
 
-enum Holder {
+pub(super) enum Holder {
     Users(Name),
     Group(String),
 }
@@ -31,8 +35,15 @@ pub struct Permission {
 
 #[derive(Clone)]
 enum Place {
-    Minions(Target),
+    Minions {
+        scope: Target,
+        is_all: bool,
+    },
     Runners,
+    Wheel,
+    /// A module of runners or of the wheel.
+    Master,
+    Events,
 }
 
 /// Arguments that are not listed are free, and so is one whose pattern is null.
@@ -63,13 +74,18 @@ impl Rules {
         for (holder, entries) in config.get::<Map>("publisher_acl")? {
             let read = read_entries(entries, &nodegroups);
             let permissions = read.map_err(|error| error.within(format_args!("publisher_acl of '{holder}'")))?;
-            allowed.push(match holder.to_string().strip_suffix('%') {
-                Some(group) => (Holder::Group(group.to_owned()), permissions),
-                None => (Holder::Users(Name::from_value(holder)?), permissions),
-            });
+            allowed.push((Holder::from_value(holder)?, permissions));
         }
         let barred = bind(Args::named(config.get("publisher_acl_blacklist")?), Strictness::Refuse, &drop);
-        Ok(Rules { allowed, barred: barred.map_err(|error| error.within("publisher_acl_blacklist"))? })
+        let barred = barred.map_err(|error| error.within("publisher_acl_blacklist"))?;
+        // Strictly, so that a slip of the pen opens nothing.
+        let open_hooks = config.get::<Map>("rest_cherrypy")?.get("webhook_disable_auth") == Some(&Value::Bool(true));
+        Ok(Rules { allowed, barred, external: ExternalAuth::new(config)?, open_hooks })
+    }
+
+    /// Whether the API's `/hook` needs no login.
+    pub fn has_open_hooks(&self) -> bool {
+        self.open_hooks
     }
 
     pub fn admits_others(&self) -> bool {
@@ -90,12 +106,27 @@ impl Rules {
         self.barred.modules.0.iter().any(|pattern| pattern.matches(name))
     }
 
-    pub(super) fn permissions(&self, user: &str, groups: &[String]) -> impl Iterator<Item = &Permission> {
-        let held = self.allowed.iter().filter(move |(holder, _)| match holder {
+    pub(super) fn permissions(&self, user: &str, groups: &[String]) -> Vec<&Permission> {
+        let held = self.allowed.iter().filter(move |(holder, _)| holder.is(user, groups));
+        held.flat_map(|(_, permissions)| permissions).collect()
+    }
+}
+
+impl Holder {
+    pub fn is(&self, user: &str, groups: &[String]) -> bool {
+        match self {
             Holder::Users(pattern) => pattern.matches(user),
             Holder::Group(group) => groups.contains(group),
-        });
-        held.flat_map(|(_, permissions)| permissions)
+        }
+    }
+}
+
+impl FromValue for Holder {
+    fn from_value(value: Value) -> Result<Holder> {
+        match value.to_string().strip_suffix('%') {
+            Some(group) => Ok(Holder::Group(group.to_owned())),
+            None => Name::from_value(value).map(Holder::Users),
+        }
     }
 }
 
@@ -103,13 +134,25 @@ impl Permission {
     /// The minions on which this allows the call.
     pub(super) fn scope_for(&self, call: &Call) -> Option<&Target> {
         match &self.place {
-            Place::Minions(scope) if self.fits(call) => Some(scope),
+            Place::Minions { scope, .. } if self.fits(call) => Some(scope),
             _ => None,
         }
     }
 
     pub(super) fn allows_runner(&self, call: &Call) -> bool {
-        matches!(self.place, Place::Runners) && self.fits(call)
+        matches!(self.place, Place::Runners | Place::Master) && self.fits(call)
+    }
+
+    pub(super) fn allows_wheel(&self, call: &Call) -> bool {
+        matches!(self.place, Place::Wheel | Place::Master) && self.fits(call)
+    }
+
+    pub(super) fn allows_everywhere(&self, call: &Call) -> bool {
+        matches!(self.place, Place::Minions { is_all: true, .. }) && self.fits(call)
+    }
+
+    pub(super) fn allows_listening(&self) -> bool {
+        matches!(self.place, Place::Events)
     }
 
     fn fits(&self, Call { function, args }: &Call) -> bool {
@@ -122,8 +165,8 @@ impl Permission {
     }
 }
 
-/// An entry is a function for all minions, `@runner`, `@<runner module>`, or a mapping from one of these two or
-/// from a compound target to functions.
+/// An entry is a function for all minions, `@runner`, `@wheel`, `@<module of either>`, `@events`, or a mapping from
+/// one of these or from a compound target to functions.
 pub(super) fn read_entries(entries: Value, nodegroups: &Map) -> Result<Vec<Permission>> {
     let mut permissions = Vec::new();
     for entry in OneOrMany::<Value>::from_value(entries)?.0 {
@@ -135,8 +178,13 @@ pub(super) fn read_entries(entries: Value, nodegroups: &Map) -> Result<Vec<Permi
         for (place, functions) in places {
             let (place, prefix) = match place.to_string().strip_prefix('@') {
                 Some("runner" | "runners") => (Place::Runners, String::new()),
-                Some(module) => (Place::Runners, format!(r"{module}\.")),
-                None => (Place::Minions(Target::parse(&place, "compound", ":", nodegroups)?), String::new()),
+                Some("wheel" | "wheels") => (Place::Wheel, String::new()),
+                Some("events") => (Place::Events, String::new()),
+                Some(module) => (Place::Master, format!(r"{module}\.")),
+                None => {
+                    let scope = Target::parse(&place, "compound", ":", nodegroups)?;
+                    (Place::Minions { scope, is_all: place.as_str() == Some("*") }, String::new())
+                }
             };
             for (function, arguments) in read_functions(functions)? {
                 let function = if prefix.is_empty() { function } else { format!("{prefix}(?:{function})").into() };

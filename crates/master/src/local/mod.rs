@@ -3,6 +3,7 @@
 
 mod events;
 mod requests;
+mod visits;
 
 use std::collections::HashMap;
 use std::sync::Arc;

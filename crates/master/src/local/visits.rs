@@ -50,11 +50,11 @@ impl Visit<'_> {
             Ask::LogIn { password, seconds } => {
                 let asked = seconds.map(|seconds| span("token_expire", seconds)).transpose().map_err(invalid)?;
                 let visitor = self.identify(Credentials::Password(password)).await?;
-                let issued = self.master.blocking(move |master| master.logins.issue(&master.settings(), &visitor, asked, from));
-                return Ok(Reply::Api { answer: issued.await.map_err(failed)? });
+                let issued = self.blocking(move |_, settings| settings.logins.issue(settings, &visitor, asked, from).map_err(failed));
+                return Ok(Reply::Api { answer: issued.await? });
             }
             Ask::LogOut { token } => {
-                if !self.master.blocking(move |master| master.logins.withdraw(&token)).await.map_err(failed)? {
+                if !self.blocking(move |_, settings| settings.logins.withdraw(&token).map_err(failed)).await? {
                     return Err(Ground::Stranger.because("the token is unknown"));
                 }
             }
@@ -74,12 +74,13 @@ impl Visit<'_> {
     }
 
     async fn identify(&self, credentials: Credentials) -> Result<Visitor, Refusal> {
+        let settings = self.master.settings();
         let _place = match credentials {
-            Credentials::Password(_) => self.master.logins.password_checks.acquire().await.ok(),
+            Credentials::Password(_) => settings.logins.password_checks.acquire().await.ok(),
             Credentials::Token(_) => None,
         };
         let from = self.from;
-        self.blocking(move |master, settings| master.logins.identify(settings, &credentials, from)).await
+        self.blocking(move |_, settings| settings.logins.identify(settings, &credentials, from)).await
     }
 
     async fn run(&self, order: Order) -> Result<Reply, Refusal> {
@@ -95,14 +96,17 @@ impl Visit<'_> {
                     return Ok((Reply::Done, follow));
                 }
                 Cleared::Runner(grant) if detach => {
-                    Answer::Started { jid: runners::start(&shared, grant).map_err(failed)? }
+                    let (place, occasion) = (place(settings)?, runners::enter(master, &grant).map_err(failed)?);
+                    let jid = occasion.jid;
+                    tokio::task::spawn_blocking(move || (runners::run_on(&shared, &grant, &occasion), place));
+                    Answer::Started { jid }
                 }
                 Cleared::Runner(grant) => {
-                    let (_place, jid) = (place(master)?, Jid::for_master());
+                    let (_place, jid) = (place(settings)?, Jid::for_master());
                     Answer::Ran { jid, user: grant.user().to_owned(), result: runners::run_as(master, &grant, jid) }
                 }
                 Cleared::Wheel(grant) => {
-                    let (_place, jid) = (place(master)?, Jid::for_master());
+                    let (_place, jid) = (place(settings)?, Jid::for_master());
                     let result = wheel::run_as(master, &grant, jid);
                     // They are all quick, so one that is detached differs only in its answer.
                     if detach { Answer::Started { jid } } else { Answer::Ran { jid, user: grant.user().to_owned(), result } }
@@ -186,8 +190,8 @@ fn clear(settings: &Settings, survey: &Survey, visitor: &Visitor, order: Order) 
 }
 
 /// Each call holds one of the threads that the rest of the master needs too.
-fn place(master: &Master) -> Result<OwnedSemaphorePermit, Refusal> {
-    let taken = master.logins.calls.clone().try_acquire_owned();
+fn place(settings: &Settings) -> Result<OwnedSemaphorePermit, Refusal> {
+    let taken = settings.logins.calls.clone().try_acquire_owned();
     taken.map_err(|_| Ground::TooMany.because("too many runners are running for the API"))
 }
 

@@ -20,9 +20,9 @@ struct Whose {
 }
 
 fn del_token(run: &Run, Which { token }: Which) -> Result<Value> {
-    run.master.logins.withdraw(&token.into()).map(Value::from)
+    run.settings.logins.withdraw(&token.into()).map(Value::from)
 }
 
 fn log_out(run: &Run, Whose { name }: Whose) -> Result<Value> {
-    run.master.logins.withdraw_all_of(&name).map(Value::from)
+    run.settings.logins.withdraw_all_of(&name).map(Value::from)
 }

@@ -1,6 +1,6 @@
 //! The runners whose families have only one or two.
 
-use brine_data::{Arguments, Map, Result, Value, bail, map, path};
+use brine_data::{Arguments, FromValue, Map, Result, Value, bail, map, path};
 use brine_engine::Return;
 use brine_wire::local::Target;
 
@@ -9,6 +9,7 @@ use crate::bus;
 
 pub(super) const RUNNERS: &[Runner] = &[
     runner!("cache.grains", grains, "The grains that minions last sent."),
+    runner!("cache.pillar", pillar, "The pillar of each minion, compiled now from the grains that it last sent."),
     runner!("config.get", config_get, "A value of the master's configuration."),
     runner!("doc.runner", doc, "Describes the runners."),
     runner!(
@@ -36,6 +37,15 @@ fn grains(run: &Run, whose: Whose) -> Result<Value> {
     let grant = run.grant.extend_to(&run.survey, &Target::new(&whose.tgt_type, whose.tgt))?;
     let known = grant.subject().minions.iter().filter_map(|minion| Some((minion, run.survey.grains(minion)?)));
     known.map(|(minion, grains)| Ok((minion, grains.all()?))).collect::<Result<Map>>().map(Value::from)
+}
+
+fn pillar(run: &Run, whose: Whose) -> Result<Value> {
+    let Value::Map(mut known) = grains(run, whose)? else { return Ok(Map::new().into()) };
+    for (minion, grains) in known.iter_mut() {
+        let compiled = run.survey.pillar(&minion.to_string(), &Map::from_value(std::mem::take(grains))?);
+        *grains = compiled.map_err(|error| error.within(minion))?.into();
+    }
+    Ok(known.into())
 }
 
 #[derive(Arguments)]

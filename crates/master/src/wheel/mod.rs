@@ -82,6 +82,10 @@ pub fn run_as(master: &Master, grant: &Grant<Wheel>, jid: Jid) -> Return {
     returned
 }
 
+pub fn check_name(name: &str) -> Result<()> {
+    find(name).map(drop)
+}
+
 fn find(name: &str) -> Result<Function> {
     let found = FUNCTIONS.iter().find(|(known, _)| *known == name).map(|(_, function)| *function);
     found.ok_or_else(|| {
