@@ -119,7 +119,8 @@ fn the_clients_answer_in_salts_shapes() {
     let started = site.post("/minions", &admin, json!({"tgt": "web1", "fun": "test.echo", "arg": ["later"]}));
     assert_eq!(started.status, 202);
     let link = started.json()["_links"]["jobs"][0]["href"].as_str().unwrap().to_owned();
-    let job = eventually("the return", || Some(site.get(&link, &admin).json()).filter(|job| job["return"][0] != json!({})));
+    let job =
+        eventually("the return", || Some(site.get(&link, &admin).json()).filter(|job| job["return"][0] != json!({})));
     assert_eq!((&job["return"], &job["info"][0]["User"]), (&json!([{"web1": "later"}]), &json!("admin")));
     assert!(site.get("/jobs", &admin).json()["return"][0].get(&link["/jobs/".len()..]).is_some());
     assert_eq!(site.get("/jobs/20200101000000000000", &admin).status, 404);
@@ -213,7 +214,9 @@ fn a_token_outlives_a_restart_but_not_its_rights_its_password_or_its_time() {
     let (admin, cookie) = (first.header("X-Auth-Token").unwrap(), first.header("Set-Cookie").unwrap());
     assert!(cookie.contains(&admin) && cookie.contains("HttpOnly") && cookie.contains("SameSite=Strict"), "{cookie}");
     assert_eq!(first.json()["return"][0]["perms"], json!([".*", "@runner", "@wheel"]));
-    for (user, password) in [("admin", "wrong"), ("admin", ""), ("eve", "secret"), ("nobody", "secret"), ("plain", "secret")] {
+    for (user, password) in
+        [("admin", "wrong"), ("admin", ""), ("eve", "secret"), ("nobody", "secret"), ("plain", "secret")]
+    {
         assert_eq!(site.try_login(user, password).status, 401, "{user}");
     }
     let (ann, bob) = (site.login("ann"), site.login("bob"));
@@ -225,7 +228,8 @@ fn a_token_outlives_a_restart_but_not_its_rights_its_password_or_its_time() {
     site.fleet.launch("master");
     assert_eq!(site.get("/keys", &admin).status, 200);
     for file in std::fs::read_dir(site.fleet.master.path("var/lib/brine/master/api_tokens")).unwrap().flatten() {
-        let stored = format!("{:?} {}", file.file_name(), String::from_utf8_lossy(&std::fs::read(file.path()).unwrap()));
+        let stored =
+            format!("{:?} {}", file.file_name(), String::from_utf8_lossy(&std::fs::read(file.path()).unwrap()));
         assert!(!stored.contains(&admin));
     }
 
@@ -308,7 +312,10 @@ fn the_wheel_manages_keys_and_shows_no_secret() {
     let pending = || site.wheel(&admin, "key.list", json!({"match": "pre"}));
     eventually("the key", || (pending() == json!({"minions_pre": ["web1"]})).then_some(()));
     let change = |function, kwarg| site.wheel(&admin, function, kwarg);
-    assert_eq!(change("key.reject", json!({"match": "web*"})), json!({"minions": ["web2"], "minions_rejected": ["web1"]}));
+    assert_eq!(
+        change("key.reject", json!({"match": "web*"})),
+        json!({"minions": ["web2"], "minions_rejected": ["web1"]})
+    );
     assert_eq!(change("key.accept", json!({"match": "web1"})), json!({"minions_rejected": ["web1"]}));
     let listed = json!({"match": {"minions_rejected": ["web1"]}, "include_rejected": true});
     assert_eq!(change("key.accept_dict", listed), json!({"minions": ["web1"]}));

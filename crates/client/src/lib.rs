@@ -26,7 +26,9 @@ pub use brine_data::{Args, Error, ErrorKind, Map, Result, Value, map};
 pub use brine_wire::local::{Batch, Event, FunctionCall, Gap, GapReason, Job, Published, Target, Update};
 use brine_wire::local::{Listen, Reply, Request, SOCKET};
 pub use brine_wire::{Jid, MinionId, Outcome, Return};
-use exchange::{Exchange, unexpected};
+#[doc(hidden)]
+pub use exchange::Exchange;
+use exchange::unexpected;
 pub use subscription::{Notice, Subscription};
 
 /// The way to one master. Each request has a connection of its own, so a client outlives a restart of the master.
@@ -100,7 +102,8 @@ impl Client {
         }
     }
 
-    async fn ask(&self, request: Request) -> Result<(Reply, Exchange)> {
+    #[doc(hidden)]
+    pub async fn ask(&self, request: Request) -> Result<(Reply, Exchange)> {
         let mut exchange = Exchange::open(&self.socket, &request).await?;
         Ok((exchange.next().await?, exchange))
     }

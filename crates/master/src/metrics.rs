@@ -119,7 +119,9 @@ fn report(master: &Master, started: i64) -> Result<String> {
     page.family("start_time_seconds", "When the master started, in Unix time.").value(started);
     page.family("minions_connected", "Minions that are connected and take jobs.").value(master.roster.present().len());
     page.family("keys", "Minions' keys, by state.").labelled("state", "accepted", master.roster.accepted()?.len());
-    for (name, state) in [("pending", KeyState::Pending), ("rejected", KeyState::Rejected), ("denied", KeyState::Denied)] {
+    for (name, state) in
+        [("pending", KeyState::Pending), ("rejected", KeyState::Rejected), ("denied", KeyState::Denied)]
+    {
         page.labelled("state", name, master.roster.keys.list(state)?.len());
     }
     page.family("jobs_open", "Jobs that have not ended on every target.").value(active.len());
@@ -128,7 +130,11 @@ fn report(master: &Master, started: i64) -> Result<String> {
     page.family("jobs_published_total", "Jobs that were published.").value(COUNTERS.jobs.get());
     page.family("targets_published_total", "The targets of those jobs.").value(COUNTERS.targets.get());
     page.family("returns_total", "Returns from minions, by result.");
-    page.labelled("result", "succeeded", COUNTERS.successes.get()).labelled("result", "failed", COUNTERS.failures.get());
+    page.labelled("result", "succeeded", COUNTERS.successes.get()).labelled(
+        "result",
+        "failed",
+        COUNTERS.failures.get(),
+    );
     page.family("refusals_total", "Requests and logins that were refused.").value(COUNTERS.refusals.get());
     page.family("failed_logins_total", "Failed logins to the HTTP API.").value(COUNTERS.failed_logins.get());
     Ok(page.text)

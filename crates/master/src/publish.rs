@@ -12,6 +12,7 @@ use brine_wire::{Jid, MinionId};
 
 use crate::access::Grant;
 use crate::dispatch::{self, Follow};
+use crate::metrics::COUNTERS;
 use crate::settings::Settings;
 use crate::targeting::{self, Matched, Survey};
 use crate::{Master, audit};
@@ -59,6 +60,8 @@ pub fn publish(
         "calls" => audit::calls(&stored.calls),
     };
     settings.audit.note(&stored.user, "job", details);
+    COUNTERS.jobs.add();
+    COUNTERS.targets.add_many(stored.minions.len());
     let published = Published::new(stored.jid, stored.minions.clone(), stored.missing.clone());
     Ok((published, master.dispatcher.publish(stored, spec, job.progress, followed)?))
 }

@@ -14,7 +14,8 @@ use crate::keys::Policy;
 use crate::surroundings::OnMaster;
 
 /// A running daemon cannot take a change of these.
-const FIXED: [&str; 7] = ["interface", "ret_port", "pki_dir", "state_dir", "sock_dir", "metrics_port", "metrics_interface"];
+const FIXED: [&str; 7] =
+    ["interface", "ret_port", "pki_dir", "state_dir", "sock_dir", "metrics_port", "metrics_interface"];
 
 pub struct Settings {
     pub config: Arc<Config>,

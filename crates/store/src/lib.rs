@@ -9,6 +9,7 @@ pub mod mine;
 mod mine_files;
 mod records;
 mod segments;
+pub mod tokens;
 
 use std::ops::ControlFlow;
 use std::time::Duration;

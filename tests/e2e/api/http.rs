@@ -51,7 +51,8 @@ impl Answer {
 
     /// The id and the data of the next server-sent event, or `None` at the end of the stream.
     pub fn event(&mut self) -> Option<(u64, Value)> {
-        let lines: Vec<String> = (&mut self.body).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
+        let lines: Vec<String> =
+            (&mut self.body).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
         let field = |name: &str| lines.iter().find_map(|line| line.strip_prefix(name));
         Some((field("id: ")?.parse().unwrap(), serde_json::from_str(field("data: ")?).unwrap()))
     }

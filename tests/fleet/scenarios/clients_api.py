@@ -110,7 +110,7 @@ def pam_accounts(fleet: Trio) -> None:
 def example_listener(fleet: Trio) -> None:
     add_account(fleet, "pat")
     api = Api(fleet, {"pat": ["@events"]}, "pat")
-    example = Path(__file__).parents[3] / "examples" / "listen_http.py"
+    example = Path(__file__).parents[3] / "examples" / "listeners" / "http_events.py"
     env = {"BRINE_USER": "pat", "BRINE_PASSWORD": PASSWORD, "SSL_CERT_FILE": str(api.certificate)}
     listener = Process([sys.executable, example, api.url, "shop/*"], env)
     eventually(lambda: "GET /events 200" in api.log.read_text(), "the listener to connect")

@@ -73,7 +73,8 @@ impl ExternalAuth {
 
     pub(super) fn allows_origin(&self, user: &str, from: IpAddr) -> bool {
         let listed = |name: &str| self.origins.iter().find(|(user, _)| user == name);
-        self.origins.is_empty() || listed(user).or_else(|| listed("*")).is_some_and(|(_, from_where)| from_where.has(from))
+        self.origins.is_empty()
+            || listed(user).or_else(|| listed("*")).is_some_and(|(_, from_where)| from_where.has(from))
     }
 
     /// Anybody may ask for less than `token_expire`.
@@ -121,7 +122,8 @@ impl Realm {
             (Backend::File(file), None) => Ok(file.entry(user)?.is_some()),
             (Backend::Pam { service }, _) => {
                 // A directory that ignores case would let `Eve` in where `eve` is barred.
-                let is_alias = accounts::user_named(&Host::default(), user)?.is_some_and(|account| account.name != user);
+                let is_alias =
+                    accounts::user_named(&Host::default(), user)?.is_some_and(|account| account.name != user);
                 Ok(pam::admits(service, user, &from.to_string(), password)? && !is_alias)
             }
         }
@@ -150,7 +152,8 @@ impl Realm {
     pub fn holdings(&self, user: &str, groups: &[String]) -> Vec<&Holding> {
         let is_named = |holding: &Holding| matches!(&holding.holder, Some(Holder::Users(name)) if name.matches(user));
         let takes_default = self.permissive || !self.holdings.iter().any(is_named);
-        let holds = |holding: &&Holding| holding.holder.as_ref().map_or(takes_default, |holder| holder.is(user, groups));
+        let holds =
+            |holding: &&Holding| holding.holder.as_ref().map_or(takes_default, |holder| holder.is(user, groups));
         self.holdings.iter().filter(holds).collect()
     }
 }

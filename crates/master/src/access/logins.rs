@@ -73,13 +73,20 @@ impl Logins {
     pub fn identify(&self, settings: &Settings, credentials: &Credentials, from: IpAddr) -> Result<Visitor, Refusal> {
         match credentials {
             Credentials::Password(password) => self.by_password(settings, password, from),
-            Credentials::Token(token) => self.by_token(settings, token, from).map_err(fault)?.ok_or_else(|| {
-                Ground::Stranger.because("the token is unknown, has expired or has been withdrawn")
-            }),
+            Credentials::Token(token) => self
+                .by_token(settings, token, from)
+                .map_err(fault)?
+                .ok_or_else(|| Ground::Stranger.because("the token is unknown, has expired or has been withdrawn")),
         }
     }
 
-    pub fn issue(&self, settings: &Settings, visitor: &Visitor, asked: Option<Duration>, from: IpAddr) -> Result<Answer> {
+    pub fn issue(
+        &self,
+        settings: &Settings,
+        visitor: &Visitor,
+        asked: Option<Duration>,
+        from: IpAddr,
+    ) -> Result<Answer> {
         self.sweep()?;
         let (external, Visitor { name, eauth, .. }) = (&settings.rules.external, visitor);
         let random = ring::rand::generate::<[u8; 32]>(&SystemRandom::new()).context(|| "cannot make a token")?;
@@ -87,7 +94,8 @@ impl Logins {
         let lifetime = external.lifetime(eauth, name, asked).as_micros().try_into().unwrap_or(i64::MAX);
         let expires = started.saturating_add(lifetime);
         let mark = external.realm(eauth).map_or(Ok(String::new()), |realm| mark(realm, name, &token))?;
-        self.tokens.add(&token.digest(), &Login { user: name.clone(), eauth: eauth.clone(), started, expires, mark })?;
+        self.tokens
+            .add(&token.digest(), &Login { user: name.clone(), eauth: eauth.clone(), started, expires, mark })?;
         settings.audit.note(name, "login", map! { "eauth" => eauth, "from" => from.to_string() });
         let mut rights: Vec<Value> = Vec::new();
         for right in visitor.holdings(settings).into_iter().flat_map(|holding| &holding.written) {
@@ -162,7 +170,13 @@ impl Logins {
 }
 
 /// The account is checked even for a user without rights, so that the time taken does not tell who has any.
-fn admit(settings: &Settings, eauth: &str, user: &str, password: Option<&str>, from: IpAddr) -> Result<Option<Visitor>> {
+fn admit(
+    settings: &Settings,
+    eauth: &str,
+    user: &str,
+    password: Option<&str>,
+    from: IpAddr,
+) -> Result<Option<Visitor>> {
     let rules = &settings.rules;
     let Some(realm) = rules.external.realm(eauth) else { return Ok(None) };
     if !realm.admits(user, password, from)? || rules.bars_user(user) || !rules.external.allows_origin(user, from) {

@@ -13,9 +13,9 @@ use brine_store::StoredJob;
 use brine_system::{Host, accounts, daemon};
 use brine_wire::local::Target;
 
-pub use self::peers::{PeerGate, PeerRules};
 pub use self::eauth::Networks;
 pub use self::logins::{Logins, Visitor};
+pub use self::peers::{PeerGate, PeerRules};
 use self::rules::Permission;
 pub use self::rules::Rules;
 pub use self::throttle::{Throttle, host_of};

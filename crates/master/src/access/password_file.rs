@@ -57,7 +57,9 @@ impl PasswordFile {
             // It may be a hash of another kind, which must not pass for the password.
             None => {
                 let file = self.filename.display();
-                tracing::warn!("{file} has a password that is not hashed as crypt(3) does it, and ^hashtype is not set");
+                tracing::warn!(
+                    "{file} has a password that is not hashed as crypt(3) does it, and ^hashtype is not set"
+                );
                 false
             }
         }

@@ -9,17 +9,16 @@ use axum::http::header::CONTENT_TYPE;
 use axum::http::{HeaderName, StatusCode, Uri};
 use axum::response::IntoResponse;
 use brine_client::Exchange;
-use brine_data::{Map, json, map};
+use brine_data::{Map, json, map, msgpack};
 use brine_wire::Token;
 use brine_wire::local::api::{Ask, Ground};
-use brine_wire::local::{Gap, GapReason, Listen, Reply};
+use brine_wire::local::{Event, Gap, GapReason, Listen, Reply};
 use futures_util::{StreamExt, stream};
 use tokio::time::{sleep, timeout};
 
 use super::front::Visit;
 use super::response::{Answered, JSON, Problem};
 
-const GAP_TAG: &str = "brine/gap";
 const RETRY: Duration = Duration::from_millis(400);
 /// Proxies close a connection that is silent for long.
 const HEARTBEAT: Duration = Duration::from_secs(30);
@@ -40,7 +39,8 @@ pub async fn stream(Extension(visit): Extension<Visit>, uri: Uri) -> Answered {
     feed.connect().await?;
     let opening = stream::iter([format!("retry: {}\n", RETRY.as_millis())]);
     let rest = stream::unfold(feed, |mut feed| async move { Some((feed.next().await?, feed)) });
-    let headers = [(CONTENT_TYPE, "text/event-stream; charset=utf-8"), (HeaderName::from_static("x-accel-buffering"), "no")];
+    let headers =
+        [(CONTENT_TYPE, "text/event-stream; charset=utf-8"), (HeaderName::from_static("x-accel-buffering"), "no")];
     Ok((headers, Body::from_stream(opening.chain(rest).map(Ok::<_, Infallible>))).into_response())
 }
 
@@ -51,7 +51,11 @@ fn wanted(visit: &Visit, query: &str) -> Answered<Listen> {
         match &*name {
             "tag" if listen.tags.len() < MOST_TAGS => listen.tags.push(value.into_owned()),
             "after" => listen.after = Some(number(&value)?),
-            _ => return Err(Problem::invalid(format!("the query may have 'after' and {MOST_TAGS} of 'tag', and no token"))),
+            _ => {
+                return Err(Problem::invalid(format!(
+                    "the query may have 'after' and {MOST_TAGS} of 'tag', and no token"
+                )));
+            }
         }
     }
     // A browser that reconnects repeats its first query.
@@ -71,7 +75,9 @@ impl Feed {
                 Ok(())
             }
             Ok(_) => Err(Problem::unexpected()),
-            Err(refusal) if refusal.ground == Ground::Forbidden => Err(Problem::new(StatusCode::FORBIDDEN, refusal.message)),
+            Err(refusal) if refusal.ground == Ground::Forbidden => {
+                Err(Problem::new(StatusCode::FORBIDDEN, refusal.message))
+            }
             Err(refusal) => Err(refusal.into()),
         }
     }
@@ -90,13 +96,22 @@ impl Feed {
                     _ => continue,
                 }
             };
-            match exchange.next().await {
+            let Ok(reply) = exchange.receive().await else {
+                self.exchange = None;
+                continue;
+            };
+            let gap = match msgpack::decode(&reply) {
                 Ok(Reply::Event(event)) => return Some(self.message(event.number, &event.tag, event.data)),
-                Ok(Reply::Gap(gap)) => return Some(self.message(gap.number, GAP_TAG, describe(gap))),
-                Ok(Reply::Position { number }) => self.listen.after = Some(number),
+                Ok(Reply::Gap(gap)) => gap,
+                Ok(Reply::Position { number }) => {
+                    self.listen.after = Some(number);
+                    continue;
+                }
                 Ok(_) => return None,
-                Err(_) => self.exchange = None,
-            }
+                // Salt's own client can fire types that no `Value` holds.
+                Err(_) => Gap::new(self.listen.after?, Event::number_in(&reply)?, GapReason::Lost),
+            };
+            return Some(self.message(gap.number, Gap::TAG, gap.fields()));
         }
     }
 
@@ -106,13 +121,4 @@ impl Feed {
         let whole = json::write(&map! { "tag" => tag, "data" => data }.into(), JSON);
         format!("tag: {}\ndata: {whole}\nid: {number}\n\n", tag.replace(char::is_control, " "))
     }
-}
-
-fn describe(gap: Gap) -> Map {
-    let reason = match gap.reason {
-        GapReason::Expired => "expired",
-        GapReason::Lost => "lost",
-        _ => "unknown",
-    };
-    map! { "after" => gap.after, "number" => gap.number, "reason" => reason }
 }

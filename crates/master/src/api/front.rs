@@ -89,7 +89,10 @@ async fn route(visit: &Visit, routes: TowerToHyperService<Router>, mut request: 
 fn preflight() -> Response {
     let allowed = [
         (header::ACCESS_CONTROL_ALLOW_METHODS, "GET, POST"),
-        (header::ACCESS_CONTROL_ALLOW_HEADERS, "Cache-Control, Content-Type, Last-Event-ID, X-Auth-Token, X-Requested-With"),
+        (
+            header::ACCESS_CONTROL_ALLOW_HEADERS,
+            "Cache-Control, Content-Type, Last-Event-ID, X-Auth-Token, X-Requested-With",
+        ),
     ];
     (StatusCode::NO_CONTENT, allowed).into_response()
 }
@@ -111,7 +114,9 @@ impl Visit {
         match self.header("sec-fetch-site") {
             "same-origin" | "none" => false,
             "" if !self.headers.contains_key(header::ORIGIN) => false,
-            "" => origin.split_once("://").is_none_or(|(_, host)| !host.eq_ignore_ascii_case(self.header(header::HOST))),
+            "" => {
+                origin.split_once("://").is_none_or(|(_, host)| !host.eq_ignore_ascii_case(self.header(header::HOST)))
+            }
             _ => true,
         }
     }
@@ -125,7 +130,8 @@ impl Visit {
         let cookies = self.headers.get_all(header::COOKIE).iter().filter_map(|line| line.to_str().ok());
         let mut cookies = cookies.flat_map(|line| line.split(';')).filter_map(|cookie| cookie.trim().split_once('='));
         let cookie = cookies.find(|(name, _)| *name == COOKIE).filter(|_| !self.is_cross_site());
-        let token = Some(self.header(TOKEN_HEADER)).filter(|token| !token.is_empty()).or(cookie.map(|(_, token)| token));
+        let token =
+            Some(self.header(TOKEN_HEADER)).filter(|token| !token.is_empty()).or(cookie.map(|(_, token)| token));
         let missing = || Problem::new(StatusCode::UNAUTHORIZED, "log in first, and send X-Auth-Token");
         token.map(|token| token.to_owned().into()).ok_or_else(missing)
     }

@@ -173,7 +173,8 @@ mod tests {
         let names = ["client", "tgt", "fun", "arg", "kwarg", "batch", "subset", "timeout", "token", "full_return"];
         let words = ["local", "local_batch", "runner", "wheel_async", "*", "a=b", "[[1], [2]]", "[a.b, c.d]", "{a: 1}"];
         let oddities = ["-1", "0", "1e400", "None", "''", "50%", "[]", "{__kwarg__: true, x: 1}"];
-        let values: Vec<Value> = words.iter().chain(&oddities).map(|word| brine_data::args::parse_value(word)).collect();
+        let values: Vec<Value> =
+            words.iter().chain(&oddities).map(|word| brine_data::args::parse_value(word)).collect();
         let (mut random, mut accepted) = (fastrand::Rng::with_seed(7), 0);
         for _ in 0..20_000 {
             let mut chunk = brine_data::map! { "eauth" => "pam", "username" => "ann", "password" => "hunter2" };

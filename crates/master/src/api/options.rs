@@ -118,7 +118,8 @@ impl Options {
         };
         let mut chain = certificates(certificate)?;
         chain.extend(self.ssl_chain.as_deref().map(certificates).transpose()?.unwrap_or_default());
-        let secret = PrivateKeyDer::from_pem_file(key).context(|| format!("cannot read a key from {}", key.display()))?;
+        let secret =
+            PrivateKeyDer::from_pem_file(key).context(|| format!("cannot read a key from {}", key.display()))?;
         let config = ServerConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()))
             .with_safe_default_protocol_versions()
             .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, secret))

@@ -84,7 +84,14 @@ async fn run(visit: &Visit, credentials: &Credentials, command: &Command) -> Ans
                 return Ok(vec![result.value]);
             }
             let mut data = record("runner", call, jid, user, result);
-            data.insert("fun_args", call.arg.iter().cloned().chain((!call.kwarg.is_empty()).then(|| call.kwarg.clone().into())).collect::<Value>());
+            data.insert(
+                "fun_args",
+                call.arg
+                    .iter()
+                    .cloned()
+                    .chain((!call.kwarg.is_empty()).then(|| call.kwarg.clone().into()))
+                    .collect::<Value>(),
+            );
             map! { "tag" => format!("salt/run/{jid}/ret"), "data" => data }
         }
         _ => return Err(Problem::unexpected()),

@@ -46,7 +46,8 @@ async fn chunks(visit: &Visit, body: Body) -> Answered<Vec<Map>> {
 }
 
 async fn only_chunk(visit: &Visit, body: Body) -> Answered<Map> {
-    let [chunk] = <[Map; 1]>::try_from(chunks(visit, body).await?).map_err(|_| Problem::invalid("expected one mapping"))?;
+    let [chunk] =
+        <[Map; 1]>::try_from(chunks(visit, body).await?).map_err(|_| Problem::invalid("expected one mapping"))?;
     Ok(chunk)
 }
 
@@ -119,7 +120,8 @@ async fn token(Extension(visit): Visiting, body: Body) -> Answered {
 
 async fn minions(Extension(visit): Visiting, id: Named) -> Answered {
     let (session, format) = (session(&visit)?, visit.format()?);
-    let chunk = map! { "client" => "local", "tgt" => id.as_ref().map_or("*", |id| id.as_str()), "fun" => "grains.items" };
+    let chunk =
+        map! { "client" => "local", "tgt" => id.as_ref().map_or("*", |id| id.as_str()), "fun" => "grains.items" };
     Ok(format.returning(orders::run_all(&visit, vec![chunk], Some(session)).await?))
 }
 

@@ -8,6 +8,7 @@ use brine_wire::delivery::Tally;
 
 use super::Ending;
 use crate::bus::{self, Bus};
+use crate::metrics::COUNTERS;
 
 /// What the events of one job have in common.
 pub struct Herald {
@@ -50,6 +51,8 @@ impl Herald {
 
     /// A job that never ran is no return: listeners take one as a sign of life.
     pub fn ended(&self, bus: &Bus, minion: &MinionId, Ending { summary, name, .. }: Ending) {
+        let counter = if summary.success && summary.retcode == 0 { &COUNTERS.successes } else { &COUNTERS.failures };
+        counter.add();
         let mut data = map! {
             "cmd" => "_return",
             "id" => minion,

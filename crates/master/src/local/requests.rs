@@ -5,11 +5,11 @@ use std::sync::Arc;
 use brine_data::{Result, error, map};
 use brine_engine::Call;
 use brine_wire::body;
-use brine_wire::local::{Published, Reply, Request, span};
+use brine_wire::local::{Published, Reply, Request, api, span};
 
 use super::Replies;
 use super::events::{self, Listening};
-use crate::access::Gate;
+use crate::access::{Gate, Grant, Visits};
 use crate::dispatch::{Follow, News};
 use crate::targeting::Survey;
 use crate::{Master, publish, runners};
@@ -19,12 +19,14 @@ enum Sequel {
     Nothing,
     Follow(Follow),
     Listen(Listening),
+    Visit(Grant<Visits>, Box<api::Request>),
 }
 
 pub async fn serve(master: &Arc<Master>, uid: u32, request: Vec<u8>, replies: &Replies) -> Result<()> {
     let early = replies.clone();
     match master.blocking(move |master| begin(master, uid, body::decode(&request)?, &early)).await? {
         Sequel::Nothing => {}
+        Sequel::Visit(grant, request) => super::visits::serve(master, grant, *request, replies).await,
         Sequel::Listen(listening) => listening.serve(master, replies).await?,
         Sequel::Follow(follow) => tokio::select! {
             () = pass_on(follow, replies) => replies.send(&Reply::Done),
@@ -63,13 +65,14 @@ fn begin(master: &Master, uid: u32, request: Request, replies: &Replies) -> Resu
             Reply::Result { result: runners::run(master, &gate(sudo_user.as_deref())?.runner(call.into())?) }
         }
         Request::Listen(asked) => return Ok(Sequel::Listen(Listening::new(&gate(None)?.events()?, asked))),
+        Request::Api { request } => return Ok(Sequel::Visit(gate(None)?.visits()?, request)),
         Request::Fire { tag, data } => events::fire(master, &gate(None)?.events()?, &tag, data)?,
     };
     replies.send(&last);
     Ok(Sequel::Nothing)
 }
 
-async fn pass_on(mut follow: Follow, replies: &Replies) {
+pub(super) async fn pass_on(mut follow: Follow, replies: &Replies) {
     while let Some(news) = follow.next().await {
         match news {
             News::Ended { minion, outcome } => {

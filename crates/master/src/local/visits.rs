@@ -50,7 +50,9 @@ impl Visit<'_> {
             Ask::LogIn { password, seconds } => {
                 let asked = seconds.map(|seconds| span("token_expire", seconds)).transpose().map_err(invalid)?;
                 let visitor = self.identify(Credentials::Password(password)).await?;
-                let issued = self.blocking(move |_, settings| settings.logins.issue(settings, &visitor, asked, from).map_err(failed));
+                let issued = self.blocking(move |_, settings| {
+                    settings.logins.issue(settings, &visitor, asked, from).map_err(failed)
+                });
                 return Ok(Reply::Api { answer: issued.await? });
             }
             Ask::LogOut { token } => {
@@ -91,14 +93,14 @@ impl Visit<'_> {
             let answer = match clear(settings, &survey, &visitor, order)? {
                 Cleared::Job(grant, _) if grant.subject().minions.is_empty() => return Ok((Reply::Done, None)),
                 Cleared::Job(grant, job) => {
-                    let (published, follow) = publish::publish(master, &survey, grant, *job, !detach).map_err(failed)?;
+                    let (published, follow) =
+                        publish::publish(master, &survey, grant, *job, !detach).map_err(failed)?;
                     replies.send(&Reply::Published(published));
                     return Ok((Reply::Done, follow));
                 }
                 Cleared::Runner(grant) if detach => {
-                    let (place, occasion) = (place(settings)?, runners::enter(master, &grant).map_err(failed)?);
-                    let jid = occasion.jid;
-                    tokio::task::spawn_blocking(move || (runners::run_on(&shared, &grant, &occasion), place));
+                    let (place, jid) = (place(settings)?, Jid::for_master());
+                    tokio::task::spawn_blocking(move || (runners::run_as(&shared, &grant, jid), place));
                     Answer::Started { jid }
                 }
                 Cleared::Runner(grant) => {
@@ -109,7 +111,11 @@ impl Visit<'_> {
                     let (_place, jid) = (place(settings)?, Jid::for_master());
                     let result = wheel::run_as(master, &grant, jid);
                     // They are all quick, so one that is detached differs only in its answer.
-                    if detach { Answer::Started { jid } } else { Answer::Ran { jid, user: grant.user().to_owned(), result } }
+                    if detach {
+                        Answer::Started { jid }
+                    } else {
+                        Answer::Ran { jid, user: grant.user().to_owned(), result }
+                    }
                 }
             };
             Ok((Reply::Api { answer }, None))
@@ -177,7 +183,8 @@ fn clear(settings: &Settings, survey: &Survey, visitor: &Visitor, order: Order) 
         Action::Job(job) => {
             let calls: Vec<Call> = job.calls.iter().cloned().map(Call::from).collect();
             let grant = gate.job(survey, &job.target, &calls);
-            let grant = grant.map_err(|error| if error.kind() == ErrorKind::Usage { invalid(error) } else { forbidden(error) });
+            let grant =
+                grant.map_err(|error| if error.kind() == ErrorKind::Usage { invalid(error) } else { forbidden(error) });
             Ok(Cleared::Job(grant?, job.into()))
         }
         Action::Runner(call) => gate.runner(call.into()).map(Cleared::Runner).map_err(forbidden),

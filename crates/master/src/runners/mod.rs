@@ -70,7 +70,11 @@ fn params_of<A: Arguments, R>(_: fn(&Run, A) -> R) -> Vec<Param> {
 }
 
 pub fn run(master: &Master, grant: &Grant<access::Runner>) -> Return {
-    let (settings, jid, call) = (master.settings(), Jid::for_master(), &grant.subject().call);
+    run_as(master, grant, Jid::for_master())
+}
+
+pub fn run_as(master: &Master, grant: &Grant<access::Runner>, jid: Jid) -> Return {
+    let (settings, call) = (master.settings(), &grant.subject().call);
     settings.audit.note(
         grant.user(),
         "runner",

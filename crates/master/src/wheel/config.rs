@@ -6,7 +6,17 @@ use brine_data::{Map, Result, Value};
 use super::{Nothing, Turn};
 
 /// Free-form, but about nothing secret. `saltgui_` starts the settings that SaltGUI keeps in the master's file.
-const SHOWN: [&str; 9] = ["id", "interface", "netapi_enable_clients", "nodegroups", "reactor", "state_compress_ids", "state_output", "state_output_pct", "test_providers_target"];
+const SHOWN: [&str; 9] = [
+    "id",
+    "interface",
+    "netapi_enable_clients",
+    "nodegroups",
+    "reactor",
+    "state_compress_ids",
+    "state_output",
+    "state_output_pct",
+    "test_providers_target",
+];
 const SHOWN_FAMILY: &str = "saltgui_";
 
 pub(super) fn values(turn: &Turn, _: Nothing) -> Result<Value> {

@@ -18,18 +18,36 @@ pub struct Request {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Ask {
-    LogIn { password: Password, seconds: Option<f64> },
-    LogOut { token: Token },
+    LogIn {
+        password: Password,
+        seconds: Option<f64>,
+    },
+    LogOut {
+        token: Token,
+    },
     /// Whether the token is good.
-    Verify { token: Token },
+    Verify {
+        token: Token,
+    },
     /// Whether the order would be carried out. Nothing is run.
-    Vet { order: Order },
+    Vet {
+        order: Order,
+    },
     /// A job is answered as `publish` is, or with `Done` alone if no minion matches.
-    Run { order: Order },
+    Run {
+        order: Order,
+    },
     /// It is answered as `listen` is, until the token is no longer good.
-    Listen { token: Token, listen: Listen },
+    Listen {
+        token: Token,
+        listen: Listen,
+    },
     /// Fires an event under `salt/netapi/hook`.
-    Hook { token: Option<Token>, steps: Vec<String>, data: Map },
+    Hook {
+        token: Option<Token>,
+        steps: Vec<String>,
+        data: Map,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -65,10 +83,23 @@ pub enum Action {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Answer {
     /// Times are in seconds since 1970, and `rights` are as `external_auth` has them.
-    LoggedIn { token: Token, start: f64, expire: f64, rights: Vec<Value> },
-    Started { jid: Jid },
-    Ran { jid: Jid, user: String, result: Return },
-    Refused { refusal: Refusal },
+    LoggedIn {
+        token: Token,
+        start: f64,
+        expire: f64,
+        rights: Vec<Value>,
+    },
+    Started {
+        jid: Jid,
+    },
+    Ran {
+        jid: Jid,
+        user: String,
+        result: Return,
+    },
+    Refused {
+        refusal: Refusal,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -4,8 +4,8 @@ use brine_data::{Arguments, Result, bail};
 use brine_system::Permit;
 use brine_system::accounts::{Aging, Database, Shadow, crypt};
 
-use super::shadow::Days;
 use super::Given;
+use super::shadow::Days;
 
 #[derive(Arguments)]
 pub(super) struct Password {

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Prints a master's events over HTTP, and carries on where it was after any break.
 
-BRINE_USER=ann BRINE_PASSWORD=... ./listen_http.py https://master:8000 'salt/job/*/ret/*'
+BRINE_USER=ann BRINE_PASSWORD=... ./http_events.py https://master:8000 'salt/job/*/ret/*'
 """
 
 import json
