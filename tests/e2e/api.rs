@@ -127,8 +127,10 @@ fn the_clients_answer_in_salts_shapes() {
     assert_eq!(site.get("/minions/db1/", &admin).json()["return"][0]["db1"]["id"], "db1");
 
     let runner = json!({"client": "runner_async", "fun": "test.arg", "arg": [1], "colour": "red"});
-    let lookup = json!({"client": "runner", "fun": "jobs.lookup_jid", "jid": site.run(&admin, runner)["jid"]});
-    eventually("the runner's return", || site.run(&admin, lookup.clone()).to_string().contains("red").then_some(()));
+    let mut events = site.get("/events?tag=salt/run/*/ret", &admin);
+    let (started, ended) = (site.run(&admin, runner), events.event().unwrap().1);
+    assert_eq!(ended["data"]["jid"], started["jid"]);
+    assert_eq!(ended["data"]["return"], json!({"args": [1], "kwargs": {"colour": "red"}}));
     assert_eq!(site.wheel(&admin, "minions.connected", json!({})), json!(["db1", "web1"]));
     let pillar = json!({"client": "runner", "fun": "cache.pillar", "tgt": "db1"});
     assert_eq!(site.run(&admin, pillar), json!({"db1": {}}));
@@ -337,9 +339,9 @@ fn files_are_served_from_their_folder_alone() {
     std::os::unix::fs::symlink("../../passwords", site.fleet.master.path("web/static/link")).unwrap();
     let script = site.get("/salt/static/a%20b.js", "");
     assert!(script.header("Content-Type").unwrap().starts_with("text/javascript"));
-    assert_eq!(script.text(), "1;");
-    assert_eq!(site.get("/salt/app/any/page", "").text(), "<p>app");
-    assert_eq!(request(site.port, "GET /salt/", &[("Accept", "text/html,*/*;q=0.8")], "").text(), "<p>app");
+    assert_eq!(script.text(), "1;\n");
+    assert_eq!(site.get("/salt/app/any/page", "").text(), "<p>app\n");
+    assert_eq!(request(site.port, "GET /salt/", &[("Accept", "text/html,*/*;q=0.8")], "").text(), "<p>app\n");
     assert_eq!(site.get("/salt", "").json()["return"], "Welcome");
     for path in ["../../passwords", "%2e%2e/%2e%2e/passwords", "..%2findex.html", ".env", "link", "", "a%00"] {
         assert_eq!(site.get(&format!("/salt/static/{path}"), "").status, 404, "{path}");
@@ -360,7 +362,9 @@ fn slow_and_busy_clients_are_cut_off() {
     };
     let mut stalled = [stall(""), stall("GET / HT"), stall("POST /login HTTP/1.1\r\nContent-Length: 9\r\n\r\n{")];
     let mut said = String::new();
-    stalled.iter_mut().for_each(|socket| drop(socket.read_to_string(&mut said).unwrap()));
+    for socket in &mut stalled {
+        socket.read_to_string(&mut said).unwrap();
+    }
     assert!(said.contains(" 408 "), "{said}");
     let refused = (0..20).map(|_| site.get("/", "")).find(|answer| answer.status != 200).unwrap();
     assert_eq!((refused.status, refused.header("Retry-After").as_deref()), (429, Some("60")));

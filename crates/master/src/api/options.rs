@@ -97,8 +97,8 @@ impl Options {
         } else if self.webhook_url.is_empty() {
             bail!("webhook_url cannot be /");
         }
-        let mut served = [&self.app, &self.static_folder, &self.favicon].into_iter().flatten();
-        match served.find(|path| !path.exists()) {
+        let missing = [&self.app, &self.static_folder, &self.favicon].into_iter().flatten().find(|path| !path.exists());
+        match missing {
             Some(missing) => bail!("{} does not exist", missing.display()),
             None => Ok(self),
         }
@@ -108,6 +108,7 @@ impl Options {
         Limits { connections: self.max_connections, patience: Duration::from_secs(self.request_timeout) }
     }
 
+    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but is the one provider that brine links")]
     pub fn tls(&self) -> Result<Option<TlsAcceptor>> {
         if self.disable_ssl {
             return Ok(None);
