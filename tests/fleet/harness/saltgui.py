@@ -36,7 +36,7 @@ def tour(fleet: Trio, checkout: Path, shots: Path | None) -> list[str]:
     """Returns a complaint for each page that does not show what it should."""
     add_account(fleet, "pat")
     files = {"app": checkout / "saltgui" / "index.html", "static": checkout / "saltgui" / "static"}
-    api = Api(fleet, {"pat": EVERYTHING}, "pat", files, timeout=60)
+    api = Api(fleet, {"pat": EVERYTHING}, "pat", files, timeout=60, auto_accept=False)
     fleet.state("top.sls", "base: {'*': [greeting]}")
     fleet.state("greeting.sls", "greet: test.succeed_with_changes")
     fleet.state("roll.sls", "ping: {salt.function: [{name: test.ping}, {tgt: '*'}]}")

@@ -54,7 +54,8 @@ def pepper_commands(fleet: Trio) -> None:
     equal({minion: full["ret"] for minion, full in pinged.items()}, dict.fromkeys(EVERYONE, True), "local")
     given = pepper("--run-uri", "-G", "role:db", "test.arg", "one", "size=2")[0]["db1"]["ret"]
     equal((given["args"], given["kwargs"]["size"]), (["one"], 2), "arguments, by way of /token and /run")
-    equal(pepper.start("--fail-any", "db1", "cmd.run", "exit 3").finish().code, 3, "the status of --fail-any")
+    shown = Process([pepper.python.with_name("pepper"), "--fail-any", "db1", "cmd.run", "echo no; exit 3"], pepper.env)
+    equal((shown.finish().code, shown.output().split()), (3, ["db1:", "no"]), "--fail-any, with Salt's outputter")
     equal(pepper("--batch", "1", "web*", "test.ping"), [{"web1": True}, {"web2": True}], "local_batch")
 
     job = pepper("--client=local_async", "web1", "test.echo", "later")[0]
