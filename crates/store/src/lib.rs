@@ -2,12 +2,14 @@
 
 pub mod archive;
 mod embedded;
+pub mod events;
 mod index;
 mod large;
 pub mod mine;
 mod mine_files;
 mod records;
 mod segments;
+pub mod tokens;
 
 use std::ops::ControlFlow;
 use std::time::Duration;

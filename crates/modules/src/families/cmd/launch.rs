@@ -9,10 +9,11 @@ use std::time::Duration;
 use brine_data::args::{NoEffect, OneOrMany, ParamKind};
 use brine_data::{Args, Arguments, FromValue, Map, Result, Value, bail, error, glob, map};
 use brine_system::process::{self, Command, Output};
+use brine_system::settings::jail;
 use parking_lot::Mutex;
 
 use super::{CommaList, split_words};
-use crate::{Caller, Purpose, Reader, RenderRequest, Writer};
+use crate::{Caller, Purpose, Reader, RenderRequest, Scope, Writer};
 
 #[derive(Arguments, Clone)]
 pub(super) struct Launch {
@@ -77,6 +78,11 @@ pub(super) struct Launch {
     #[arg(default)]
     pub stdin_raw_newlines: bool,
     _windows_codepage: NoEffect,
+    /// Further pillar data for `template`.
+    #[arg(default)]
+    pillar: Map,
+    /// The environment of the pillar for `template`.
+    pillarenv: Option<String>,
 }
 
 /// A command as users give it.
@@ -101,18 +107,44 @@ pub(super) struct Finished {
 }
 
 impl Launch {
-    /// Runs a line that the user wrote.
-    pub fn run(mut self, job: &Writer, mut line: Line) -> Result<Finished> {
+    pub fn for_template(&self, job: &Writer) -> Writer {
+        let mut scope = job.scope().clone();
+        scope.pillar_override.extend(self.pillar.clone());
+        scope.options.extend(self.pillarenv.as_ref().map(|name| ("pillarenv", name)));
+        job.with_scope(scope)
+    }
+
+    fn rendered(&mut self, job: &Writer, mut line: Line) -> Result<Line> {
         if let Some(engine) = self.template.take().filter(|engine| !engine.is_empty()) {
-            let render = |text: String| render(job, &engine, self.saltenv.clone(), &text);
+            let job = self.for_template(job);
+            let render = |text: String| render(&job, &engine, self.saltenv.clone(), &text);
             line = match line {
                 Line::Text(text) => Line::Text(render(text)?),
                 Line::Words(words) => Line::Words(words.into_iter().map(render).collect::<Result<_>>()?),
             };
             self.cwd = self.cwd.take().map(render).transpose()?;
         }
+        line.checked(job)
+    }
+
+    /// Runs a line below another root, whose own accounts `runas` and `group` name.
+    pub fn run_below(mut self, job: &Writer, root: &Path, binds: &[String], line: Line) -> Result<Finished> {
+        let line = match self.rendered(job, line)? {
+            Line::Text(text) => text,
+            Line::Words(words) => {
+                shlex::try_join(words.iter().map(String::as_str)).map_err(|_| error!("the command holds a NUL"))?
+            }
+        };
+        let words = jail::words(root, binds, self.user(job).as_deref(), given(&self.group).as_deref(), &line)?;
+        (self.runas, self.group) = (None, None);
+        self.run_words(&job.with_scope(Scope { runas: None, ..job.scope().clone() }), &words)
+    }
+
+    /// Runs a line that the user wrote.
+    pub fn run(mut self, job: &Writer, line: Line) -> Result<Finished> {
+        let line = self.rendered(job, line)?;
         let by_default = job.scope().caller == Caller::User || job.option::<Option<bool>>("cmd_safe")? == Some(false);
-        let words = match line.checked(job)? {
+        let words = match line {
             Line::Text(text) if self.python_shell.unwrap_or(by_default) => vec![self.shell(job)?, "-c".into(), text],
             Line::Text(text) => split_words(&text)?,
             Line::Words(words) => words,
@@ -203,9 +235,10 @@ impl Launch {
         let text = match given(&self.output_encoding) {
             None => String::from_utf8_lossy(bytes),
             Some(label) => {
-                let spellings = [label.replace('_', "-"), label.replace(['-', '_'], ""), label.clone()];
-                let known = spellings.iter().find_map(|name| encoding_rs::Encoding::for_label(name.as_bytes()));
-                known.ok_or_else(|| error!("the command ran, but '{label}' is not a known encoding"))?.decode(bytes).0
+                super::tool::encoding_named(&label)
+                    .ok_or_else(|| error!("the command ran, but '{label}' is not a known encoding"))?
+                    .decode(bytes)
+                    .0
             }
         };
         Ok(if self.rstrip { text.trim_end() } else { &text }.to_owned())
