@@ -62,7 +62,12 @@ impl Outcome {
         let Outcome { verdict, comment, changes, extra } = self;
         // With room for the five keys that the runner adds.
         let mut result = Map::with_capacity(9 + extra.len());
-        result.extend([("name", name), ("changes", changes.into()), ("result", verdict.into()), ("comment", comment.into())]);
+        result.extend([
+            ("name", name),
+            ("changes", changes.into()),
+            ("result", verdict.into()),
+            ("comment", comment.into()),
+        ]);
         result.extend(extra);
         result
     }

@@ -51,7 +51,11 @@ unsafe impl GlobalAlloc for Heap {
     #[inline]
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         unsafe {
-            if is_mimallocs(block) { MiMalloc.realloc(block, layout, size) } else { System.realloc(block, layout, size) }
+            if is_mimallocs(block) {
+                MiMalloc.realloc(block, layout, size)
+            } else {
+                System.realloc(block, layout, size)
+            }
         }
     }
 }

@@ -57,7 +57,8 @@ pub fn signature<A: Arguments>() -> Vec<Param> {
 /// Binds `args`, and passes each unknown argument that is tolerated to `warn`.
 pub fn bind<A: Arguments>(args: Args, strictness: Strictness, warn: &dyn Fn(Error)) -> Result<A> {
     let given = args.positional.len();
-    let mut binder = Binder { positional: args.positional.into(), named: args.named };
+    let marks = args.named.keys().filter_map(Value::as_str).fold(0, |marks, name| marks | mark(name));
+    let mut binder = Binder { positional: args.positional.into(), named: args.named, marks };
     let unknown = |name: &Value| {
         let name = name.to_string();
         let known = signature::<A>().into_iter().map(|param| param.name);
@@ -81,6 +82,8 @@ pub fn bind<A: Arguments>(args: Args, strictness: Strictness, warn: &dyn Fn(Erro
 pub struct Binder {
     positional: VecDeque<Value>,
     named: Map,
+    /// A filter for `named`. A state may have sixty parameters, and is given a handful.
+    marks: u64,
 }
 
 impl Binder {
@@ -108,12 +111,22 @@ impl Binder {
         std::mem::take(&mut self.named)
     }
 
+    #[inline]
     fn claim(&mut self, name: &str) -> Result<Option<Value>> {
+        if self.positional.is_empty() && self.marks & mark(name) == 0 { Ok(None) } else { self.take(name) }
+    }
+
+    fn take(&mut self, name: &str) -> Result<Option<Value>> {
         match (self.positional.pop_front(), self.named.remove(name)) {
             (Some(_), Some(_)) => Err(error!("the argument '{name}' is given twice, by position and by name")),
             (by_position, by_name) => Ok(by_position.or(by_name)),
         }
     }
+}
+
+#[inline]
+fn mark(name: &str) -> u64 {
+    1 << ((name.len() * 7 + usize::from(name.bytes().next().unwrap_or(0))) % 64)
 }
 
 fn convert<T: FromValue>(name: &str, value: Value) -> Result<T> {

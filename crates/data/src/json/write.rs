@@ -85,7 +85,8 @@ impl Writer<'_> {
         self.out.push('"');
         let is_plain = |byte: u8| (b' '..=b'~').contains(&byte) & (byte != b'"') & (byte != b'\\');
         // Without an early exit the compiler tests many bytes at a time.
-        let (plain, rest) = if text.bytes().fold(true, |all, byte| all & is_plain(byte)) { (text, "") } else { ("", text) };
+        let (plain, rest) =
+            if text.bytes().fold(true, |all, byte| all & is_plain(byte)) { (text, "") } else { ("", text) };
         self.out.push_str(plain);
         for next in rest.chars() {
             match next {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fmt;
 use std::path::PathBuf;
 
-use brine_cache::{Answer, Digest, exact, FileServer, Query};
+use brine_cache::{Answer, Digest, FileServer, Query, exact};
 use brine_data::{Result, Value, error, msgpack};
 use brine_modules::Job;
 use brine_render::Table;

@@ -83,7 +83,8 @@ struct Rank<'a> {
 impl Rank<'_> {
     fn tie_break(&self) -> &(String, String, Node) {
         let Rank { chunk, node, .. } = *self;
-        self.tie_break.get_or_init(|| ([&chunk.module, &chunk.name, chunk.short_function()].concat(), chunk.key(), node))
+        self.tie_break
+            .get_or_init(|| ([&chunk.module, &chunk.name, chunk.short_function()].concat(), chunk.key(), node))
     }
 }
 

@@ -10,9 +10,9 @@ use brine_data::{Args, Error, ErrorKind, FromValue, Map, Result, Value, error, m
 use brine_state::{Outcome, Planned, Program, States, Step, Verdict};
 use brine_system::{Foreseen, process};
 
+use super::StateKind;
 use super::disabled::Bars;
 use super::pauses::Pauses;
-use super::StateKind;
 use crate::{Change, Plan, Scope, Writer};
 
 pub(super) struct Dispatcher<'a> {
