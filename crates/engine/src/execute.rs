@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use brine_config::Config;
 use brine_data::{Context as _, ErrorKind, Map, Result, Value, error};
-use brine_modules::{JobInfo, Writer, registry};
+use brine_modules::fleet::conductor::Secrecy;
+use brine_modules::{Job, JobInfo, Writer, registry};
 
 use crate::context::{Context, Resources};
 use crate::{Call, JobSpec, Return, Setting};
@@ -38,7 +39,7 @@ fn execute_call(job: &JobSpec, call: &Call, setting: &Setting) -> Return {
             Ok(resources) => Context::new(resources),
             Err(error) => return error.into(),
         };
-        let result = guarded(|| Writer::grant(context.reader()).dispatch(&call.function, call.args.clone()));
+        let result = guarded(|| writer(&context, &job.secrecy).dispatch(&call.function, call.args.clone()));
         attempts_left -= 1;
         // A state run gives this error only while compiling. Later it fails the one state, so nothing is done twice.
         if attempts_left > 0 && result.as_ref().is_err_and(|error| error.kind() == ErrorKind::Superseded) {
@@ -47,6 +48,17 @@ fn execute_call(job: &JobSpec, call: &Call, setting: &Setting) -> Return {
             return conclude(&context, call, result);
         }
     }
+}
+
+/// The handle for a job's own function.
+pub(crate) fn writer(context: &Context, secrecy: &Secrecy) -> Writer {
+    secrecy.texts.iter().for_each(|text| context.conceal(&text.into()));
+    if !secrecy.result {
+        return Writer::grant(context.reader());
+    }
+    let mut scope = context.scope().clone();
+    scope.options.insert(Secrecy::OPTION, true);
+    Writer::grant(context.with_scope(scope))
 }
 
 pub(crate) fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {

@@ -6,6 +6,7 @@ use brine_cache::Revision;
 use brine_config::Config;
 use brine_data::{Args, Error, ErrorKind, Value};
 use brine_modules::Fleet;
+use brine_modules::fleet::conductor::Secrecy;
 use serde::{Deserialize, Serialize};
 
 use crate::Uplink;
@@ -27,6 +28,8 @@ pub struct JobSpec {
     pub revision: Option<Revision>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub schedule: Option<Scheduled>,
+    #[serde(default, skip_serializing_if = "Secrecy::is_none")]
+    pub secrecy: Secrecy,
 }
 
 /// The entry of a minion's schedule that started a job.

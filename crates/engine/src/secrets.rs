@@ -4,9 +4,10 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use brine_data::{Map, Value, glob, json, path};
+use brine_modules::fleet::conductor::Secrecy;
 use parking_lot::RwLock;
 
-const MASK: &str = "**********";
+pub(crate) const MASK: &str = Secrecy::MASK;
 
 /// Hiding anything shorter would garble all output and give the secret away by doing so.
 const SHORTEST: usize = 4;

@@ -1,22 +1,27 @@
 //! What may be shown and stored of a job that has to do with a secret result.
 
-use brine_data::{Args, Map, Value};
+use brine_data::{Args, Value};
 use brine_modules::fleet::conductor::Secrecy;
 
 use crate::secrets::{MASK, Secrets};
 use crate::{Call, Return};
 
-#[derive(Default)]
 pub struct Veil {
     secrets: Secrets,
     hides_result: bool,
+    hides_all: bool,
 }
 
 impl Veil {
     pub fn new(secrecy: &Secrecy) -> Veil {
         let secrets = Secrets::default();
         secrecy.texts.iter().for_each(|text| secrets.add_result(&text.into()));
-        Veil { secrets, hides_result: secrecy.result }
+        Veil { secrets, hides_result: secrecy.result, hides_all: false }
+    }
+
+    /// For a job whose secrets are no longer known. It leaves only how the job went.
+    pub fn without_secrets() -> Veil {
+        Veil { secrets: Secrets::default(), hides_result: true, hides_all: true }
     }
 
     /// The part of `secrecy` that goes to minions with `calls`. A secret that is not in them stays on the master.
@@ -40,10 +45,12 @@ impl Veil {
 
     /// An error is no result, and its message stays.
     pub fn returned(&self, mut returned: Return) -> Return {
-        if self.hides_result && returned.success {
+        if self.hides_all {
+            return Return { value: MASK.into(), outputter: None, warnings: Vec::new(), ..returned };
+        } else if self.hides_result && returned.success {
             match (&mut returned.value, returned.outputter.as_deref()) {
                 (Value::Map(states), Some("highstate")) if states.values().all(|state| state.get("result").is_some()) => {
-                    states.values_mut().filter_map(Value::as_map_mut).for_each(Veil::hide_state);
+                    states.values_mut().filter_map(Value::as_map_mut).for_each(Secrecy::hide_state);
                 }
                 (value, _) => (*value, returned.outputter) = (MASK.into(), None),
             }
@@ -55,13 +62,5 @@ impl Veil {
             *warning = text.to_string();
         }
         returned
-    }
-
-    /// Leaves which state it was and how it went.
-    pub(crate) fn hide_state(result: &mut Map) {
-        result.insert("comment", MASK);
-        if result.get("changes").is_some_and(Value::is_truthy) {
-            result.insert("changes", Map::from_iter([("secret", MASK)]));
-        }
     }
 }

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use brine_data::{Result, bail, map};
-use brine_engine::Call;
+use brine_engine::fleet::conductor::Secrecy;
+use brine_engine::{Call, Veil};
 use brine_store::StoredJob;
 use brine_wire::delivery::{BatchPlan, Terms};
 use brine_wire::local::{Batch, Job, Published, span};
@@ -27,6 +28,18 @@ pub fn publish(
     job: Job,
     followed: bool,
 ) -> Result<(Published, Option<Follow>)> {
+    publish_secretly(master, survey, grant, job, followed, &Secrecy::default())
+}
+
+/// As [`publish`]. Only the targets get the true arguments, and only the master's veils keep the true returns.
+pub fn publish_secretly(
+    master: &Master,
+    survey: &Survey,
+    grant: Grant<Matched>,
+    job: Job,
+    followed: bool,
+    secrecy: &Secrecy,
+) -> Result<(Published, Option<Follow>)> {
     let settings = master.settings();
     let (user, Matched { minions, missing }) = grant.into_parts();
     if minions.is_empty() {
@@ -35,7 +48,7 @@ pub fn publish(
         bail!("a job needs a function, and a subset of at least 1");
     }
     let minions = pick(master, minions, job.subset);
-    let stored = StoredJob {
+    let mut stored = StoredJob {
         jid: Jid::for_master(),
         user,
         terms: terms(&settings, &job, minions.len())?,
@@ -46,10 +59,18 @@ pub fn publish(
         published: calendar_micros(),
         revision: Some(survey.revision),
         schedule: None,
+        secret: false,
     };
-    let spec = dispatch::pack_spec(&stored)?;
+    let passed_on = Veil::for_minions(secrecy, &stored.calls);
+    stored.secret = !passed_on.is_none();
+    let spec = dispatch::pack_spec(&stored, passed_on)?;
     if spec.len() > settings.max_return_size {
         bail!("a job of {} bytes is over max_return_size, which is {}", spec.len(), settings.max_return_size);
+    }
+    if !secrecy.is_none() {
+        let veil = Veil::new(secrecy);
+        stored.calls = veil.calls(&stored.calls);
+        master.surroundings.veils.draw(stored.jid, veil, &stored.minions);
     }
     let details = map! {
         "jid" => &stored.jid,

@@ -4,22 +4,35 @@ use std::sync::{Arc, OnceLock, Weak};
 
 use brine_data::{Map, Result, Value, error, map};
 use brine_engine::Fleet;
-use brine_engine::fleet::conductor::Conductor;
 use brine_engine::fleet::peers::Peers;
+use tokio::runtime::Handle;
 
+use crate::orchestrate::Veils;
+use crate::runners::AtWork;
 use crate::{Master, bus};
 
 /// It is made before the master, whose settings hold it.
 #[derive(Default)]
-pub struct OnMaster(OnceLock<Weak<Master>>);
+pub struct OnMaster {
+    master: OnceLock<Weak<Master>>,
+    runtime: OnceLock<Handle>,
+    pub runners: AtWork,
+    pub veils: Veils,
+}
 
 impl OnMaster {
     pub fn attach(&self, master: &Arc<Master>) {
-        self.0.get_or_init(|| Arc::downgrade(master));
+        self.master.get_or_init(|| Arc::downgrade(master));
+        self.runtime.get_or_init(Handle::current);
+    }
+
+    /// For the threads of parallel steps, which belong to none.
+    pub fn runtime(&self) -> Result<Handle> {
+        self.runtime.get().cloned().ok_or_else(|| error!("the master is not running"))
     }
 
     pub fn master(&self) -> Result<Arc<Master>> {
-        self.0.get().and_then(Weak::upgrade).ok_or_else(|| error!("the master is not running"))
+        self.master.get().and_then(Weak::upgrade).ok_or_else(|| error!("the master is not running"))
     }
 }
 
@@ -41,10 +54,6 @@ impl Fleet for OnMaster {
     }
 
     fn peers(&self) -> Option<&dyn Peers> {
-        Some(self)
-    }
-
-    fn conductor(&self) -> Option<&dyn Conductor> {
         Some(self)
     }
 }

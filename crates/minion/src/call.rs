@@ -54,6 +54,7 @@ pub(crate) fn own_job(jid: Jid, config: &Config, user: String, call: Call) -> Jo
         user,
         revision: None,
         schedule: None,
+        secrecy: Default::default(),
     }
 }
 

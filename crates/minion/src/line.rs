@@ -6,7 +6,7 @@ use brine_config::Config;
 use brine_data::{Map, Result, Value, map, msgpack};
 use brine_engine::fleet::automation::Automation;
 use brine_engine::fleet::peers::Peers;
-use brine_engine::{Call, Fleet, JobSpec, RunningJob, Setting, TreeReply, TreeRequest, Uplink};
+use brine_engine::{Call, Fleet, JobSpec, RunningJob, Setting, TreeReply, TreeRequest, Uplink, Veil};
 use brine_system::daemon;
 use brine_wire::message::Question;
 use bytes::Bytes;
@@ -102,7 +102,7 @@ fn running_in(journal: &Journal) -> Vec<RunningJob> {
     let running = |jid| {
         let entry = journal.open(jid).ok().filter(|entry| entry.is_running())?;
         let spec: JobSpec = msgpack::decode(&entry.read(Part::Spec)?).ok()?;
-        let (fun, arg) = Call::describe(&spec.calls);
+        let (fun, arg) = Call::describe(&Veil::new(&spec.secrecy).calls(&spec.calls));
         let fields = map! {
             "jid" => &spec.jid,
             "fun" => fun,

@@ -17,7 +17,7 @@ pub use high::{High, Loader};
 pub use keywords::{global_arguments, is_global_argument};
 pub use named::{MARK as RESULT_MARK, Register};
 pub use outcome::{Outcome, Verdict};
-pub use run::{Planned, REGISTERED, Report, RunOptions, States, Step, registered_view, run, run_id};
+pub use run::{AS_WRITTEN, Planned, REGISTERED, Report, RunOptions, States, Step, registered_view, run, run_id};
 pub use top::{Merging, Selection, Top, TopOptions};
 pub use tree::{Tree, sls_names};
 

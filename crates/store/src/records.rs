@@ -47,6 +47,9 @@ pub struct StoredJob {
     pub revision: Option<Revision>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub schedule: Option<Scheduled>,
+    /// Its result is secret, or secrets have been masked in `calls`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub secret: bool,
 }
 
 /// Targets whose turn in a batch has come.

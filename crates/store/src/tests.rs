@@ -30,6 +30,7 @@ fn job(number: i64) -> Record {
         terms: Terms { ttl: Duration::ZERO, timeout: Duration::ZERO, batch: None },
         revision: None,
         schedule: None,
+        secret: false,
     }))
 }
 

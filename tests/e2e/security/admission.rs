@@ -78,7 +78,16 @@ fn rule_05_a_repeated_job_runs_once_and_a_late_one_never() {
     let mut offer = |jid: Jid, gate: &Gate, deadline: u64, until_finished: bool| {
         let calls = vec![Call { function: "cmd.run".into(), args: Args::positional([gate.command()]) }];
         let (target, target_type, user, revision) = Default::default();
-        let spec = JobSpec { jid: jid.to_string(), calls, target, target_type, user, revision, schedule: None };
+        let spec = JobSpec {
+            jid: jid.to_string(),
+            calls,
+            target,
+            target_type,
+            user,
+            revision,
+            schedule: None,
+            secrecy: Default::default(),
+        };
         master
             .send(&ToMinion::Job { jid, deadline: Moment(deadline), progress: false }, msgpack::encode(&spec).unwrap());
         while until_finished && master.receive::<ToMaster>().unwrap().0 != (ToMaster::Finished { jid }) {}

@@ -77,7 +77,16 @@ fn rule_06_a_minion_cannot_speak_for_another() {
     let report = |peer: &mut Peer, jid: Jid, text: &str| {
         let (target, target_type, user, revision) = Default::default();
         let calls = vec![Call { function: "test.ping".into(), args: Args::default() }];
-        let spec = JobSpec { jid: jid.to_string(), calls, target, target_type, user, revision, schedule: None };
+        let spec = JobSpec {
+            jid: jid.to_string(),
+            calls,
+            target,
+            target_type,
+            user,
+            revision,
+            schedule: None,
+            secrecy: Default::default(),
+        };
         peer.send(&ToMaster::Called { jid }, msgpack::encode(&(spec, returned(text))).unwrap());
         assert_eq!(peer.receive::<ToMinion>().unwrap().0, ToMinion::Stored { jid });
     };

@@ -44,7 +44,7 @@ pub struct StateStyle {
 
 /// Whatever is not a state run, or the errors that prevented one, is shown as nested data.
 pub fn write(page: &mut Page, data: &Value, style: &StateStyle, failed: bool) {
-    let Value::Map(hosts) = data else { return nested::write(page, data, 0, failed) };
+    let Value::Map(hosts) = orchestrated(data).unwrap_or(data) else { return nested::write(page, data, 0, failed) };
     for (host, returned) in hosts {
         match returned {
             Value::Map(run) if let Some(states) = states_of(run, style) => {
@@ -56,6 +56,11 @@ pub fn write(page: &mut Page, data: &Value, style: &StateStyle, failed: bool) {
             other => nested::write(page, &map! { host => other }.into(), 0, failed),
         }
     }
+}
+
+/// The run within what an orchestration returns.
+fn orchestrated(returned: &Value) -> Option<&Value> {
+    returned.get("data").filter(|_| returned.get("outputter").and_then(Value::as_str) == Some("highstate"))
 }
 
 fn states_of<'a>(run: &'a Map, style: &StateStyle) -> Option<Vec<State<'a>>> {
@@ -104,7 +109,7 @@ fn write_run(page: &mut Page, host: &str, states: &[State<'_>], style: &StateSty
 fn write_changes(page: &mut Page, changes: &Value, style: &StateStyle) {
     let mut inner = page.blank();
     let holds_runs = changes.get("out").and_then(Value::as_str) == Some("highstate");
-    if let Some(runs) = changes.get("ret").filter(|_| holds_runs) {
+    if let Some(runs) = changes.get("ret").filter(|_| holds_runs).or_else(|| orchestrated(changes.get("return")?)) {
         write(&mut inner, runs, style, false);
         page.hang(MARGIN, &inner);
     } else if changes.is_truthy() {

@@ -1,22 +1,46 @@
-//! What the runners `fileserver`, `git_pillar` and `pillar` ask of the master's trees.
+//! What runners ask of the master's trees.
 
 use std::sync::Arc;
 use std::time::Instant;
 
 use brine_cache::git::{Remote, SourceStatus};
 use brine_cache::{FileServer, PinnedFiles};
-use brine_data::{Map, Result};
+use brine_data::{Map, Result, Value};
+use brine_modules::fleet::conductor::Secrecy;
 use brine_modules::grains::Grains;
-use brine_modules::{Job, JobInfo};
+use brine_modules::{Fleet, Job, JobInfo};
 use brine_pillar::Settings;
 use brine_render::Table;
 
 use super::TreeServer;
-use crate::execute::guarded;
+use crate::context::{Context, Resources};
+use crate::execute::{conclude, guarded, writer};
 use crate::pillar::external::git;
 use crate::trees::git::PillarRemote;
+use crate::{Call, Return};
+
+/// An execution function to call as the master itself.
+pub struct OnMasterCall<'a> {
+    pub jid: String,
+    pub call: Call,
+    pub fleet: Arc<dyn Fleet>,
+    pub secrecy: &'a Secrecy,
+    /// Whether it sees the pillar that the top file assigns to the master's id, or none.
+    pub with_pillar: bool,
+}
 
 impl TreeServer {
+    pub fn call_on_master(&self, OnMasterCall { jid, call, fleet, secrecy, with_pillar }: OnMasterCall) -> Return {
+        let id = self.config.id();
+        let info = JobInfo { jid, function: call.function.clone(), target: Value::from(id) };
+        let mut context = Context::new(Resources { fleet, ..self.resources(info, id, Grains::default(), None) });
+        if !with_pillar {
+            context = context.with_pillar(Map::new());
+        }
+        let result = guarded(|| writer(&context, secrecy).dispatch(&call.function, call.args.clone()));
+        conclude(&context, &call, result)
+    }
+
     /// The state tree as it is now.
     pub fn files(&self) -> impl FileServer + use<> {
         PinnedFiles::new(self.states.clone(), None)

@@ -92,6 +92,7 @@ impl Minion {
             user: "test".to_owned(),
             revision: None,
             schedule: None,
+            secrecy: Default::default(),
         };
         execute(&job, &self.0)
     }

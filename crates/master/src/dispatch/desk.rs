@@ -294,6 +294,7 @@ impl Desk {
             published: calendar_micros(),
             terms: Terms { ttl: Duration::ZERO, timeout: Duration::ZERO, batch: None },
             revision: None,
+            secret: false,
             schedule,
         });
         self.scribe.record(Record::Job(job.clone()));
@@ -310,7 +311,7 @@ impl Desk {
             return Ok(());
         };
         let now = Moment::now();
-        let (histories, spec) = (restore::histories(&*self.store, &job, now)?, pack_spec(&job)?);
+        let (histories, spec) = (restore::histories(&*self.store, &job, now)?, pack_spec(&job, Default::default())?);
         self.ledger.restore(jid, job.terms, histories, now);
         let herald = Herald::new(&job, self.max_event_size);
         self.open.insert(jid, Open { job, spec, herald, progress: false, feeds: Vec::new() });

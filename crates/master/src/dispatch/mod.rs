@@ -10,6 +10,7 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use brine_data::{Context, Result, msgpack};
+use brine_engine::fleet::conductor::Secrecy;
 use brine_engine::{JobSpec, Return};
 use brine_store::{Staged, Store, StoredJob};
 use brine_wire::delivery::{Session, Tally};
@@ -214,7 +215,7 @@ impl Dispatcher {
 }
 
 /// The body of the message that carries a job to a minion.
-pub fn pack_spec(job: &StoredJob) -> Result<Bytes> {
+pub fn pack_spec(job: &StoredJob, secrecy: Secrecy) -> Result<Bytes> {
     // Any one minion needs to know no more of a long list than that it is in it.
     let long_list = job.target.tgt_type == "list" && job.minions.len() > 100;
     let spec = JobSpec {
@@ -224,6 +225,7 @@ pub fn pack_spec(job: &StoredJob) -> Result<Bytes> {
         target_type: job.target.tgt_type.clone(),
         user: job.user.clone(),
         revision: job.revision,
+        secrecy,
         schedule: None,
     };
     msgpack::encode(&spec).map(Bytes::from)

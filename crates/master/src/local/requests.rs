@@ -52,6 +52,9 @@ fn begin(master: &Master, uid: u32, request: Request, replies: &Replies) -> Resu
         Request::Attach { jid, timeout } => {
             let job = master.store.job(jid)?.ok_or_else(|| error!("the job store has no job {jid}"))?;
             let (_, job) = gate(None)?.attach(job)?.into_parts();
+            if runners::is_runner(&job) {
+                return Err(error!("job {jid} is a runner").with_hint("jobs.lookup_jid gives its return"));
+            }
             let timeout = timeout.map_or(Ok(job.terms.timeout), |seconds| span("timeout", seconds))?;
             replies.send(&Reply::Published(Published::new(jid, job.minions.clone(), job.missing.clone())));
             return Ok(Sequel::Follow(master.dispatcher.attach(job, timeout)));
@@ -61,6 +64,18 @@ fn begin(master: &Master, uid: u32, request: Request, replies: &Replies) -> Resu
         }
         Request::Run { call, sudo_user } => {
             Reply::Result { result: runners::run(master, &gate(sudo_user.as_deref())?.runner(call.into())?) }
+        }
+        Request::Start { call, sudo_user } => {
+            let grant = gate(sudo_user.as_deref())?.runner(call.into())?;
+            let (own, mut occasion) = (runners::own_id(&settings)?, runners::enter(master, &grant)?);
+            replies.send(&Reply::Published(Published::new(occasion.jid, vec![own], Vec::new())));
+            let watching = replies.clone();
+            occasion.watcher = Some(Arc::new(move |update| {
+                if watching.outbox.has_room() {
+                    watching.send(&Reply::Update { update });
+                }
+            }));
+            Reply::Result { result: runners::run_on(master, &grant, &occasion) }
         }
         Request::Listen(asked) => return Ok(Sequel::Listen(Listening::new(&gate(None)?.events()?, asked))),
         Request::Fire { tag, data } => events::fire(master, &gate(None)?.events()?, &tag, data)?,

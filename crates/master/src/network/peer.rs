@@ -118,7 +118,7 @@ type Reader = fn(&Master, &Party, Jid, Bytes) -> Order;
 fn finished(master: &Master, party: &Party, jid: Jid, body: Bytes) -> Order {
     let outcome = body::decode(&body).unwrap_or_else(unreadable);
     drop(body);
-    let ending = ending(master, outcome);
+    let ending = ending(master, master.surroundings.veils.cover(jid, &party.session.minion, outcome));
     Order::Finished { session: party.session.clone(), jid, ending, outbox: party.outbox.clone() }
 }
 

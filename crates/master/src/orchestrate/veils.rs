@@ -62,7 +62,9 @@ pub fn take_up(master: &Master) -> Result<()> {
     for active in master.dispatcher.active()?.into_iter().filter(|active| active.job.secret) {
         let veil = Arc::new(Veil::without_secrets());
         master.surroundings.veils.0.lock().insert(active.job.jid, Veiled { veil, truths: None });
-        master.dispatcher.withdraw(active.job.jid, "the master has restarted, and keeps no secret results".to_owned())?;
+        master
+            .dispatcher
+            .withdraw(active.job.jid, "the master has restarted, and keeps no secret results".to_owned())?;
     }
     Ok(())
 }

@@ -8,11 +8,15 @@ use brine_engine::{Call, Return};
 use brine_store::StoredJob;
 use brine_wire::{Jid, MinionId, Outcome};
 
-use super::{Run, Runner, runner};
+use super::{Run, Runner, is_runner, runner};
 use crate::dispatch::Active;
 
 pub(super) const RUNNERS: &[Runner] = &[
-    runner!("jobs.active", active, "The jobs that connected minions are running."),
+    runner!(
+        "jobs.active",
+        active,
+        "The jobs that connected minions are running, and the orchestrations that are at work."
+    ),
     runner!("jobs.lookup_jid", lookup_jid, "The returns of a job, by minion."),
     runner!("jobs.list_job", list_job, "A job with its returns, and how it ended on each target."),
     runner!("jobs.print_job", print_job, "As jobs.list_job, under the job's id."),
@@ -94,6 +98,13 @@ fn active(run: &Run, _: Plain) -> Result<Value> {
         fields.insert("Running", running.iter().map(|(minion, pid)| map! { minion => *pid }).collect::<Value>());
         fields.insert("Returned", run.master.store.ended(job.jid)?.iter().collect::<Value>());
         jobs.insert(&job.jid, fields);
+    }
+    for jid in run.master.surroundings.runners.all().into_iter().filter(|jid| *jid != run.occasion.jid) {
+        let Some(job) = run.master.store.job(jid)? else { continue };
+        let running = job.minions.iter().map(|own| map! { own => std::process::id() });
+        let mut fields = describe(&job);
+        fields.extend(map! { "Running" => running.collect::<Value>(), "Returned" => Value::List(Vec::new()) });
+        jobs.insert(&jid, fields);
     }
     Ok(jobs.into())
 }
@@ -180,7 +191,11 @@ fn find(run: &Run, jid: Jid) -> Result<StoredJob> {
 }
 
 fn outcomes(run: &Run, job: &StoredJob) -> Result<Vec<(MinionId, Option<Outcome>)>> {
-    job.minions.iter().map(|minion| Ok((minion.clone(), run.master.store.outcome(job.jid, minion)?))).collect()
+    // Asked first, since a runner leaves that list only after its return is stored.
+    let is_over = is_runner(job) && !run.master.surroundings.runners.has(job.jid);
+    let lost = || is_over.then(|| Outcome::Interrupted { reason: "the master stopped before it was over".to_owned() });
+    let outcome = |minion| Ok(run.master.store.outcome(job.jid, minion)?.or_else(lost));
+    job.minions.iter().map(|minion| outcome(minion).map(|outcome| (minion.clone(), outcome))).collect()
 }
 
 fn describe(job: &StoredJob) -> Map {

@@ -8,15 +8,24 @@ mod mine;
 mod misc;
 mod orchestrate;
 mod reactor;
+mod record;
 mod transfer;
 mod trees;
 
-use brine_data::args::{Arguments, Param, ParamKind, signature};
-use brine_data::{Args, ErrorKind, Map, Result, Value, error, map};
-use brine_engine::Return;
-use brine_wire::Jid;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
+use brine_data::args::{Arguments, Param, ParamKind, signature};
+use brine_data::{Args, Context, ErrorKind, Map, Result, Value, error, map};
+use brine_engine::fleet::conductor::Secrecy;
+use brine_engine::{Return, Veil};
+use brine_wire::Jid;
+use brine_wire::local::Update;
+use brine_wire::time::{calendar_micros, stamp};
+
+pub use self::record::{AtWork, is_runner, own_id};
 use crate::access::{self, Grant};
+use crate::daemon::STACK_BYTES;
 use crate::settings::Settings;
 use crate::targeting::Survey;
 use crate::{Master, audit, bus};
@@ -40,6 +49,7 @@ pub struct Run<'a> {
     settings: &'a Settings,
     survey: Survey<'a>,
     grant: &'a Grant<access::Runner>,
+    occasion: &'a Occasion,
 }
 
 struct Runner {
@@ -69,33 +79,100 @@ fn params_of<A: Arguments, R>(_: fn(&Run, A) -> R) -> Vec<Param> {
     signature::<A>()
 }
 
+/// One call of a runner.
+#[derive(Clone)]
+pub struct Occasion {
+    pub jid: Jid,
+    /// Whether it goes into the job store.
+    pub recorded: bool,
+    pub secrecy: Secrecy,
+    /// Is told of each step and each of its targets as they finish.
+    pub watcher: Option<Arc<dyn Fn(Update) + Send + Sync>>,
+    /// How many runners it has been started through.
+    pub depth: usize,
+}
+
+impl Occasion {
+    pub fn recorded(jid: Jid) -> Occasion {
+        Occasion { jid, recorded: true, secrecy: Secrecy::default(), watcher: None, depth: 0 }
+    }
+}
+
+/// For a caller that waits for the return. Only an orchestration is stored, so that looking at jobs makes none.
 pub fn run(master: &Master, grant: &Grant<access::Runner>) -> Return {
-    let (settings, jid, call) = (master.settings(), Jid::for_master(), &grant.subject().call);
-    settings.audit.note(
-        grant.user(),
-        "runner",
-        map! { "jid" => &jid, "calls" => audit::calls(std::slice::from_ref(call)) },
+    let recorded = matches!(
+        grant.subject().call.function.as_str(),
+        "state.orchestrate" | "state.orch" | "state.sls" | "state.orchestrate_single" | "state.orchestrate_high"
     );
+    run_on(master, grant, &Occasion { recorded, ..Occasion::recorded(Jid::for_master()) })
+}
+
+/// Puts a runner into the job store ahead of [`run_on`], so that its id can be handed out and looked up.
+pub fn enter(master: &Master, grant: &Grant<access::Runner>) -> Result<Occasion> {
+    let occasion = Occasion::recorded(Jid::for_master());
+    record::open(master, occasion.jid, grant.user(), grant.subject().call.clone()).map(|()| occasion)
+}
+
+/// Runs it on another thread. `jobs.lookup_jid` gives its return.
+pub fn start(master: &Master, grant: Grant<access::Runner>) -> Result<Jid> {
+    let shared = master.surroundings.master()?;
+    let (occasion, cause) = (enter(master, &grant)?, bus::CAUSE.get());
+    let jid = occasion.jid;
+    let work = move || {
+        bus::CAUSE.set(cause);
+        run_on(&shared, &grant, &occasion);
+    };
+    let thread = std::thread::Builder::new().name("runner".into()).stack_size(STACK_BYTES).spawn(work);
+    let started = thread.context(|| "cannot start a thread");
+    started.map(|_| jid).inspect_err(|error| record::close(master, jid, Map::new(), &error.clone().into()))
+}
+
+pub fn run_on(master: &Master, grant: &Grant<access::Runner>, occasion: &Occasion) -> Return {
+    let (settings, jid, veil) = (master.settings(), occasion.jid, Veil::new(&occasion.secrecy));
+    let shown = veil.call(&grant.subject().call);
+    let details = map! { "jid" => &jid, "calls" => audit::calls(std::slice::from_ref(&shown)) };
+    settings.audit.note(grant.user(), "runner", details);
     let mut event = map! {
         "jid" => &jid,
-        "fun" => format!("runner.{}", call.function),
-        "fun_args" => bus::trimmed(call.args.to_list().into(), settings.max_event_size),
+        "fun" => format!("runner.{}", shown.function),
+        "fun_args" => bus::trimmed(shown.args.to_list().into(), settings.max_event_size),
         "user" => grant.user(),
     };
+    if occasion.recorded
+        && let Err(error) = record::open(master, jid, grant.user(), shown)
+    {
+        return error.into();
+    }
     master.bus.fire(&format!("salt/run/{jid}/new"), event.clone());
-    let run = Run { master, settings: &settings, survey: Survey::new(master, &settings), grant };
-    let built_in = all().find(|(name, _)| *name == call.function);
-    let returned = match built_in {
-        Some((name, runner)) => (runner.run)(&run, call.args.clone()).unwrap_or_else(|error| error.within(name).into()),
-        None => settings.trees.run_custom_runner(&jid.to_string(), call).unwrap_or_else(|| {
-            let unknown = error!("there is no runner '{}'", call.function).of_kind(ErrorKind::Unavailable);
-            unknown.suggesting(&call.function, all().map(|(name, _)| name)).into()
-        }),
-    };
-    event.insert("return", bus::trimmed(returned.value.clone(), settings.max_event_size));
-    event.insert("success", returned.success);
+    let run = Run { master, settings: &settings, survey: Survey::new(master, &settings), grant, occasion };
+    let returned = catch_unwind(AssertUnwindSafe(|| run.call()))
+        .unwrap_or_else(|_| Err(error!("a bug in brine stopped this runner")))
+        .unwrap_or_else(Return::from);
+    let shown = if occasion.secrecy.is_none() { returned.clone() } else { veil.returned(returned.clone()) };
+    let is_failed_run = returned.outputter.as_deref() == Some("highstate") && returned.retcode != 0;
+    event.insert("success", returned.success && !is_failed_run);
+    if occasion.recorded {
+        let mut stored = event.clone();
+        stored.extend(map! { "return" => &shown.value, "_stamp" => stamp(calendar_micros()) });
+        record::close(master, jid, stored, &shown);
+    }
+    event.insert("return", bus::trimmed(shown.value, settings.max_event_size));
     master.bus.fire(&format!("salt/run/{jid}/ret"), event);
     returned
+}
+
+impl Run<'_> {
+    fn call(&self) -> Result<Return> {
+        let (call, runtime) = (&self.grant.subject().call, self.master.surroundings.runtime()?);
+        let _within = runtime.enter();
+        match all().find(|(name, _)| *name == call.function) {
+            Some((name, runner)) => (runner.run)(self, call.args.clone()).map_err(|error| error.within(name)),
+            None => self.settings.trees.run_custom_runner(&self.occasion.jid.to_string(), call).ok_or_else(|| {
+                let unknown = error!("there is no runner '{}'", call.function).of_kind(ErrorKind::Unavailable);
+                unknown.suggesting(&call.function, all().map(|(name, _)| name))
+            }),
+        }
+    }
 }
 
 fn all() -> impl Iterator<Item = (&'static str, &'static Runner)> {

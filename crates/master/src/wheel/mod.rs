@@ -4,7 +4,8 @@ mod config;
 mod key;
 
 use brine_data::{Args, Arguments, ErrorKind, Result, Value, error, map};
-use brine_engine::Return;
+use brine_engine::fleet::conductor::Secrecy;
+use brine_engine::{Return, Veil};
 use brine_wire::Jid;
 
 use crate::access::{Grant, Wheel};
@@ -62,13 +63,18 @@ pub fn run(master: &Master, grant: &Grant<Wheel>) -> Return {
 }
 
 pub fn run_as(master: &Master, grant: &Grant<Wheel>, jid: Jid) -> Return {
-    let (settings, call) = (master.settings(), &grant.subject().call);
-    let details = map! { "jid" => &jid, "calls" => audit::calls(std::slice::from_ref(call)) };
+    run_secretly(master, grant, jid, &Secrecy::default())
+}
+
+pub fn run_secretly(master: &Master, grant: &Grant<Wheel>, jid: Jid, secrecy: &Secrecy) -> Return {
+    let (settings, call, veil) = (master.settings(), &grant.subject().call, Veil::new(secrecy));
+    let shown = veil.call(call);
+    let details = map! { "jid" => &jid, "calls" => audit::calls(std::slice::from_ref(&shown)) };
     settings.audit.note(grant.user(), "wheel", details);
     let mut event = map! {
         "jid" => &jid,
         "fun" => format!("wheel.{}", call.function),
-        "fun_args" => bus::trimmed(call.args.to_list().into(), settings.max_event_size),
+        "fun_args" => bus::trimmed(shown.args.to_list().into(), settings.max_event_size),
         "user" => grant.user(),
     };
     master.bus.fire(&format!("salt/wheel/{jid}/new"), event.clone());
@@ -76,7 +82,10 @@ pub fn run_as(master: &Master, grant: &Grant<Wheel>, jid: Jid) -> Return {
     let called = find(&call.function)
         .and_then(|function| function(&turn, call.args.clone()).map_err(|error| error.within(&call.function)));
     let returned = called.map_or_else(Return::from, Return::from);
-    event.insert("return", bus::trimmed(without_private_key(returned.value.clone()), settings.max_event_size));
+    event.insert(
+        "return",
+        bus::trimmed(without_private_key(veil.returned(returned.clone()).value), settings.max_event_size),
+    );
     event.insert("success", returned.success);
     master.bus.fire(&format!("salt/wheel/{jid}/ret"), event);
     returned

@@ -34,6 +34,18 @@ pub struct Secrecy {
 }
 
 impl Secrecy {
+    /// The option that is set in a job whose result is secret.
+    pub const OPTION: &str = "__secret_result";
+    pub const MASK: &str = "**********";
+
+    /// Leaves of a state's return which state it was and how it went.
+    pub fn hide_state(result: &mut Map) {
+        result.insert("comment", Secrecy::MASK);
+        if result.get("changes").is_some_and(Value::is_truthy) {
+            result.insert("changes", Map::from_iter([("secret", Secrecy::MASK)]));
+        }
+    }
+
     pub fn is_none(&self) -> bool {
         self.texts.is_empty() && !self.result
     }

@@ -14,6 +14,7 @@ use brine_data::{Args, Map, Result, Value, error};
 
 pub use report::Report;
 pub use results::{REGISTERED, registered_view};
+pub use slots::AS_WRITTEN;
 
 use crate::compile::Node;
 use crate::keywords::Requisite;

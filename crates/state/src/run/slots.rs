@@ -8,6 +8,9 @@ use crate::named::texts;
 
 const MARK: &str = "__slot__:";
 
+/// The key of the low data that holds the arguments with references as they were before those were filled in.
+pub const AS_WRITTEN: &str = "__as_written__";
+
 /// The runner's own arguments that reach the state's code, and may refer to a result.
 const SURROUNDINGS: [&str; 4] = ["runas", "runas_password", "saltenv", "umask"];
 
@@ -27,6 +30,11 @@ pub(super) fn fill_arguments(states: &dyn States, step: Step) -> Result<Map> {
         }
         .map_err(|error| error.within(format_args!("{what} '{key}'")))?;
         low.insert(key, filled);
+        if has_reference(value)
+            && let Value::Map(written) = low.entry(AS_WRITTEN).or_insert(Map::new().into())
+        {
+            written.insert(key, value);
+        }
     }
     Ok(low)
 }

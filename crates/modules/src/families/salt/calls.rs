@@ -105,9 +105,9 @@ fn call_all(job: &Reader, calls: Vec<(String, String, Args)>) -> Result<Outcome>
         };
         let started: Vec<_> = calls.into_iter().map(start).collect();
         let finish = |(id, thread): (String, std::io::Result<std::thread::ScopedJoinHandle<Result<Called>>>)| {
-            let joined = thread.context(|| "cannot start a thread").and_then(|thread| {
-                thread.join().unwrap_or_else(|_| Err(error!("a bug in brine stopped this runner")))
-            });
+            let joined = thread
+                .context(|| "cannot start a thread")
+                .and_then(|thread| thread.join().unwrap_or_else(|_| Err(error!("a bug in brine stopped this runner"))));
             let raised = |error: brine_data::Error| Called {
                 jid: String::new(),
                 value: error.to_string().into(),

@@ -61,7 +61,11 @@ fn wait(job: &Writer, tag: &str, mut awaited: Vec<String>, key: &str, timeout: D
             if awaited.is_empty() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         })?;
     }
-    let changes = if seen.is_empty() { Map::new() } else { map! { "minions_seen" => seen.keys().collect::<Value>() } };
+    let changes = if seen.is_empty() {
+        Map::new()
+    } else {
+        map! { "minions_seen" => seen.keys().collect::<Value>() }
+    };
     let mut outcome = if awaited.is_empty() {
         spent.0.lock().extend(used);
         Outcome::unchanged(format!("All events seen in {:.3} seconds.", began.elapsed().as_secs_f64()))

@@ -94,7 +94,11 @@ fn apply_states(job: &Writer, targets: &Targets, function: &str, args: Args) -> 
     let is_shown = |entry: &Entry| entry.ruling.changed || entry.ruling.verdict != Verdict::Succeeded;
     let shown = tally.entries.iter().filter(|(_, entry)| is_shown(entry));
     let shown: Map = shown.map(|(minion, entry)| (minion, &entry.answer.value)).collect();
-    let changes = if shown.is_empty() { shown } else { map! { "out" => "highstate", "ret" => shown } };
+    let changes = if shown.is_empty() {
+        shown
+    } else {
+        map! { "out" => "highstate", "ret" => shown }
+    };
     let mut outcome = match tally.culprits() {
         Some(culprits) => Outcome::failed(format!("Run failed on minions: {culprits}")).with_changes(changes),
         None => {
@@ -126,7 +130,11 @@ fn judge_states(Answer { value, fate, .. }: &Answer) -> Ruling {
         _ => {
             let failed = states_of(value).filter(|state| has_failed(state)).filter_map(|state| state.get("__id__"));
             let failed: Vec<String> = failed.map(Value::to_string).collect();
-            Some(if failed.is_empty() { "ran no states".to_owned() } else { format!("failed in: {}", failed.join(", ")) })
+            Some(if failed.is_empty() {
+                "ran no states".to_owned()
+            } else {
+                format!("failed in: {}", failed.join(", "))
+            })
         }
     };
     let verdict = match reason {

@@ -94,7 +94,11 @@ impl Targets {
         let (mut tally, mut failures) = (self.empty_tally(), 0);
         let jid = conductor.publish(order, &mut |answer| {
             if let Some(Entry { answer, ruling, counts }) = self.enter(&mut tally, answer, judge) {
-                let changes = if ruling.changed { map! { &answer.minion => true } } else { Map::new() };
+                let changes = if ruling.changed {
+                    map! { &answer.minion => true }
+                } else {
+                    Map::new()
+                };
                 let result = map! { "result" => ruling.verdict, "changes" => changes };
                 conductor.target_finished(&answer.minion, &key, &result);
                 failures += usize::from(*counts);

@@ -127,6 +127,12 @@ fn sls(job: &Writer, mods: Items, #[arg(flatten)] run: SlsRun, #[arg(extra)] unk
     apply_sls(job, mods, order, Choice { exclude, sync_mods, whitelist: Items::default() })
 }
 
+/// Applies an orchestration on this host, which without a master is the one target of its `salt.state` steps.
+#[function(out = "highstate")]
+fn orchestrate(job: &Writer, mods: Items, #[arg(flatten)] run: SlsRun, #[arg(extra)] unknown: Map) -> Result<Value> {
+    sls(job, mods, run, unknown)
+}
+
 /// Applies the states of one ID in the named SLS files, after those that they require.
 #[function(out = "highstate")]
 fn sls_id(

@@ -12,6 +12,7 @@ use brine_system::{Foreseen, process};
 
 use super::disabled::Bars;
 use super::{StateKind, pauses};
+use crate::fleet::conductor::Secrecy;
 use crate::{Change, Plan, Scope, Writer};
 
 pub(super) struct Dispatcher<'a> {
@@ -150,6 +151,9 @@ impl States for Dispatcher<'_> {
         }
         let job = self.scope(&low, step.dry_run);
         let umask = if kind.is_some_and(|kind| kind.declares("umask")) { None } else { Umask::of(&low)? };
+        if umask.is_some() && job.is_on_master() {
+            return Err(error!("'umask' would change that of the whole master").of_kind(ErrorKind::Usage));
+        }
         let Some(kind) = kind else {
             return Umask::during(umask, || self.call_trees_own(&job, step)).map(Planned::Settled);
         };
@@ -239,7 +243,10 @@ impl States for Dispatcher<'_> {
         let (mut shown_key, mut shown) = (Value::from(key), Value::from(result.clone()));
         job.redact(&mut shown_key);
         job.redact(&mut shown);
-        let (Value::Str(key), Value::Map(shown)) = (shown_key, shown) else { return };
+        let (Value::Str(key), Value::Map(mut shown)) = (shown_key, shown) else { return };
+        if job.scope().options.contains_key(Secrecy::OPTION) {
+            Secrecy::hide_state(&mut shown);
+        }
         let comment = shown.get("comment").and_then(Value::as_str).unwrap_or_default();
         tracing::info!("{key}: {comment}");
         job.fleet().state_finished(&key, &shown);

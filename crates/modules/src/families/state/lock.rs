@@ -36,7 +36,8 @@ pub(super) struct Turn {
 }
 
 struct Held {
-    file: File,
+    /// `None` on a master, where any number of orchestrations run at once.
+    file: Option<File>,
     pauses: PathBuf,
 }
 
@@ -44,7 +45,7 @@ impl Drop for Held {
     fn drop(&mut self) {
         // Neither matters to a later run, which has another job id and writes its own description.
         let _ = std::fs::remove_file(&self.pauses);
-        let _ = self.file.set_len(0);
+        let _ = self.file.as_ref().map(|file| file.set_len(0));
     }
 }
 
@@ -56,6 +57,14 @@ pub(super) fn take(job: &Reader, queue: Option<Queue>, concurrent: bool) -> Resu
     let mut own = shared.0.lock();
     if let Some(held) = own.upgrade() {
         return Ok(Turn { _lock: Some(held) });
+    }
+    let mut hold = |file| {
+        let held = Arc::new(Held { file, pauses: pauses::path(job, &job.info().jid) });
+        *own = Arc::downgrade(&held);
+        Ok(Turn { _lock: Some(held) })
+    };
+    if job.is_on_master() {
+        return hold(None);
     }
     let path = lock_path(job);
     let mut file = private::open(&path)?;
@@ -74,9 +83,7 @@ pub(super) fn take(job: &Reader, queue: Option<Queue>, concurrent: bool) -> Resu
     );
     // A full disk must not keep the states that would repair it from running.
     let _ = file.set_len(0).and_then(|()| file.write_all(description.as_bytes()));
-    let held = Arc::new(Held { file, pauses: pauses::path(job, &info.jid) });
-    *own = Arc::downgrade(&held);
-    Ok(Turn { _lock: Some(held) })
+    hold(Some(file))
 }
 
 /// Describes the state run that is at work on this minion, if another job has one.

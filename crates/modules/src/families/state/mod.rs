@@ -23,6 +23,7 @@ pub(crate) const MODULES: &[Module] = &[Module {
         apply::APPLY,
         apply::HIGHSTATE,
         apply::SLS,
+        apply::ORCHESTRATE,
         apply::SLS_ID,
         apply::SINGLE,
         apply::TOP,
