@@ -10,6 +10,7 @@ mod secrets;
 mod server;
 mod trees;
 mod uplink;
+mod veil;
 
 pub use brine_cache::Revision;
 pub use brine_modules::{Fleet, RunningJob, fleet};
@@ -17,3 +18,4 @@ pub use execute::{execute, prepare_process};
 pub use job::{Call, JobSpec, Return, Scheduled, Setting};
 pub use server::{PillarMark, Served, TreeServer};
 pub use uplink::{DefinitionsRequest, Offline, PillarReply, PillarRequest, TreeReply, TreeRequest, Uplink};
+pub use veil::Veil;

@@ -17,6 +17,7 @@ use brine_pillar::{Definition, Placement};
 use brine_render::Table;
 use mark::Marking;
 pub use mark::PillarMark;
+pub use runners::OnMasterCall;
 use withheld::Withheld;
 
 use crate::context::{Context, Input, Resources, Trace};
@@ -185,8 +186,12 @@ impl TreeServer {
     }
 
     fn context(&self, info: JobInfo, minion: &str, grains: Grains, revision: Option<Revision>) -> Context {
+        Context::new(self.resources(info, minion, grains, revision))
+    }
+
+    fn resources(&self, info: JobInfo, minion: &str, grains: Grains, revision: Option<Revision>) -> Resources {
         let states = PinnedFiles::new(self.states.clone(), revision);
-        Context::new(Resources {
+        Resources {
             info,
             config: self.config.clone(),
             minion: minion.to_owned(),
@@ -195,7 +200,7 @@ impl TreeServer {
             cache: Some(self.cache.clone()),
             grains,
             inert: false,
-        })
+        }
     }
 }
 
