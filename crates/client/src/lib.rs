@@ -17,6 +17,7 @@
 //! ```
 
 mod exchange;
+mod runner;
 mod subscription;
 
 use std::path::{Path, PathBuf};
@@ -27,6 +28,7 @@ pub use brine_wire::local::{Batch, Event, FunctionCall, Gap, GapReason, Job, Pub
 use brine_wire::local::{Listen, Reply, Request, SOCKET};
 pub use brine_wire::{Jid, MinionId, Outcome, Return};
 use exchange::{Exchange, unexpected};
+pub use runner::Started;
 pub use subscription::{Notice, Subscription};
 
 /// The way to one master. Each request has a connection of its own, so a client outlives a restart of the master.

@@ -16,6 +16,6 @@ pub use brine_cache::Revision;
 pub use brine_modules::{Fleet, RunningJob, fleet};
 pub use execute::{execute, prepare_process};
 pub use job::{Call, JobSpec, Return, Scheduled, Setting};
-pub use server::{PillarMark, Served, TreeServer};
+pub use server::{OnMasterCall, PillarMark, Served, TreeServer};
 pub use uplink::{DefinitionsRequest, Offline, PillarReply, PillarRequest, TreeReply, TreeRequest, Uplink};
 pub use veil::Veil;

@@ -49,7 +49,9 @@ impl Veil {
             return Return { value: MASK.into(), outputter: None, warnings: Vec::new(), ..returned };
         } else if self.hides_result && returned.success {
             match (&mut returned.value, returned.outputter.as_deref()) {
-                (Value::Map(states), Some("highstate")) if states.values().all(|state| state.get("result").is_some()) => {
+                (Value::Map(states), Some("highstate"))
+                    if states.values().all(|state| state.get("result").is_some()) =>
+                {
                     states.values_mut().filter_map(Value::as_map_mut).for_each(Secrecy::hide_state);
                 }
                 (value, _) => (*value, returned.outputter) = (MASK.into(), None),

@@ -23,7 +23,7 @@ use crate::salt_sockets::SaltSockets;
 use crate::settings::Settings;
 use crate::surroundings::OnMaster;
 use crate::targeting::Survey;
-use crate::{local, metrics, network, reactor, schedule};
+use crate::{local, metrics, network, orchestrate, reactor, schedule};
 
 /// Sealed pillar is rendered on these threads, and templates recurse. Only the pages that are touched cost memory.
 pub const STACK_BYTES: usize = 64 << 20;
@@ -87,6 +87,7 @@ async fn serve(config: Config, bus: Arc<Bus>) -> Result<()> {
 
     let master = Arc::new(Master { settings: RwLock::new(settings), bus, store, roster, dispatcher, surroundings });
     master.surroundings.attach(&master);
+    master.blocking(orchestrate::take_up).await?;
     reactor::start(&master)?;
     schedule::start(&master)?;
     metrics::start(&master)?;

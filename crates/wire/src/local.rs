@@ -37,6 +37,11 @@ pub enum Request {
         call: FunctionCall,
         sudo_user: Option<String>,
     },
+    /// As `Run`, but recorded in the job store, and with its id and progress ahead of the result.
+    Start {
+        call: FunctionCall,
+        sudo_user: Option<String>,
+    },
     Listen(Listen),
     Fire {
         tag: String,

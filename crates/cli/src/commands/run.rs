@@ -1,10 +1,11 @@
 //! `brine run`: a function on the master.
 
 mod events;
+mod orchestration;
 
 use std::time::Duration;
 
-use brine_client::{Client, Jid};
+use brine_client::{Client, Jid, Return};
 use brine_config::{Config, Role};
 use brine_data::args::{Strictness, bind};
 use brine_data::{Args, Arguments, Map, Result};
@@ -21,7 +22,6 @@ const REFUSED: &[Refused] = &[
     flags::NO_EXTERNAL_AUTH,
     flags::NO_PROFILER,
     (&["-a"], flags::NO_EXTERNAL_AUTH.1),
-    (&["--async"], "a runner carries on in the master if this command is interrupted"),
     (&["--jid"], "the master chooses job ids"),
 ];
 
@@ -40,6 +40,9 @@ struct Run {
     /// Show the documentation of the runner, or of all
     #[arg(short, long, alias = "documentation")]
     doc: bool,
+    /// Print the runner's job id and don't wait; jobs.lookup_jid gives its return
+    #[arg(long = "async", conflicts_with = "doc")]
+    detached: bool,
     /// Don't show the result
     #[arg(long)]
     quiet: bool,
@@ -66,27 +69,40 @@ pub fn run(invocation: &Invocation) -> Ending {
     let config = flags.setup.load(invocation, Role::Master, Map::new())?;
     flags.setup.start_log(&config, flags.log.log_level.as_deref())?;
     let (printer, client) = (flags.output.printer(&config)?, Client::new(config.sock_dir()));
-    let args = flags.parsing.parse(&flags.parsing.complete(flags.arguments.clone())?);
+    let mut args = flags.parsing.parse(&flags.parsing.complete(flags.arguments.clone())?);
+    if let (Some(timeout), Some(function)) = (flags.timeout, flags.function.as_deref())
+        && WAITING.contains(&function)
+    {
+        args.named.entry("timeout").or_insert(timeout.as_secs_f64().into());
+    }
     follow::block_on(async {
         match flags.function.as_deref().filter(|_| !flags.doc) {
-            None => flags.on_master(&client, "doc.runner", Args::positional(&flags.function), &printer).await,
+            None => flags.show(&client.run("doc.runner", Args::positional(&flags.function)).await?, &printer),
+            Some(name @ ("state.event" | "jobs.attach")) if flags.detached => {
+                Err(Stop::usage(format!("{name} gives a stream, so it cannot run with --async")))
+            }
+            Some(name) if flags.detached => {
+                let jid = client.start(name, args).await?.jid();
+                console::print(format_args!("Started the runner with job ID: {jid}"))?;
+                Ok(Exit::SUCCESS)
+            }
+            Some(name) if orchestration::RUNNERS.contains(&name) => {
+                let (palette, command) = (printer.style.palette, invocation.sibling("run"));
+                flags.show(&orchestration::follow(&client, name, args, palette, &command).await?, &printer)
+            }
             Some(name @ "state.event") => events::listen(client, bound(name, args)?).await,
             Some(name @ "jobs.attach") => {
                 let Attaching { jid } = bound(name, args)?;
                 let jid = jid.parse::<Jid>().map_err(|error| Stop::Usage(error.within(format_args!("'{jid}'"))))?;
                 flags.attach(invocation, &config, jid, &printer).await
             }
-            Some(name) => flags.on_master(&client, name, args, &printer).await,
+            Some(name) => flags.show(&client.run(name, args).await?, &printer),
         }
     })
 }
 
 impl Run {
-    async fn on_master(&self, client: &Client, function: &str, mut args: Args, printer: &Printer) -> Ending {
-        if let Some(timeout) = self.timeout.filter(|_| PINGING.contains(&function)) {
-            args.named.entry("timeout").or_insert(timeout.as_secs_f64().into());
-        }
-        let returned = client.run(function, args).await?;
+    fn show(&self, returned: &Return, printer: &Printer) -> Ending {
         returned.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
         let failed = !returned.success || returned.retcode != 0;
         if !returned.success {
@@ -106,7 +122,8 @@ impl Run {
 }
 
 /// The runners that wait for minions, and so have a use for `--timeout`.
-const PINGING: [&str; 3] = ["manage.status", "manage.up", "manage.down"];
+const WAITING: [&str; 7] =
+    ["salt.execute", "state.orchestrate", "state.orch", "state.sls", "manage.status", "manage.up", "manage.down"];
 
 fn bound<T: brine_data::args::Arguments>(function: &str, args: Args) -> Result<T, Stop> {
     bind(args, Strictness::Refuse, &drop).map_err(|error| Stop::Usage(error.within(function)))

@@ -35,6 +35,8 @@ pub struct Podium {
     since: u64,
     /// The reaction that started it. Steps may run on threads of their own.
     cause: u64,
+    /// For the jobs that name none.
+    pub timeout: Option<f64>,
 }
 
 impl Podium {
@@ -46,6 +48,7 @@ impl Podium {
             occasion: occasion.clone(),
             since: master.bus.head(),
             cause: CAUSE.get(),
+            timeout: None,
         })
     }
 
@@ -92,7 +95,7 @@ impl Conductor for Podium {
     fn publish(&self, order: Order, take: &mut dyn FnMut(Answer) -> ControlFlow<()>) -> Result<Option<String>> {
         CAUSE.set(self.cause);
         let mut job = Job::new(Target::new(&order.target_type, order.target), &order.function, order.args);
-        (job.timeout, job.subset) = (order.timeout, order.subset);
+        (job.timeout, job.subset) = (order.timeout.or(self.timeout), order.subset);
         job.batch = order.batch.map(|size| size.parse::<Batch>()).transpose()?;
         if let Some(batch) = &mut job.batch {
             (batch.wait, batch.max_failures) = (order.batch_wait, order.max_failures);

@@ -40,6 +40,8 @@ struct Orchestration {
     pillar: Option<Value>,
     pillarenv: Option<String>,
     pillar_enc: Option<String>,
+    /// For the steps that have none of their own.
+    timeout: Option<f64>,
     _orchestration_jid: NoEffect,
 }
 
@@ -123,10 +125,12 @@ struct Execution {
 }
 
 fn orchestrate(run: &Run, given: Orchestration) -> Result<Return> {
-    let Orchestration { mods, saltenv, test, exclude, pillar, pillarenv, pillar_enc, .. } = given;
+    let Orchestration { mods, saltenv, test, exclude, pillar, pillarenv, pillar_enc, timeout, .. } = given;
     let mut named = view(saltenv, test, pillar, pillarenv, pillar_enc);
     named.extend(exclude.map(|exclude| ("exclude", exclude)));
-    let returned = by_host(run, on_master(run, "state.sls", Args { positional: vec![mods], named }, true)?);
+    let mut podium = Podium::new(run.master, run.grant.user(), run.occasion)?;
+    podium.timeout = timeout;
+    let returned = by_host(run, from_podium(run, podium, "state.sls", Args { positional: vec![mods], named }, true));
     if !returned.success {
         return Ok(returned);
     }
@@ -223,13 +227,17 @@ fn view(
 }
 
 fn on_master(run: &Run, function: &str, args: Args, with_pillar: bool) -> Result<Return> {
-    Ok(run.settings.trees.call_on_master(OnMasterCall {
+    Ok(from_podium(run, Podium::new(run.master, run.grant.user(), run.occasion)?, function, args, with_pillar))
+}
+
+fn from_podium(run: &Run, podium: Podium, function: &str, args: Args, with_pillar: bool) -> Return {
+    run.settings.trees.call_on_master(OnMasterCall {
         jid: run.occasion.jid.to_string(),
         call: Call { function: function.to_owned(), args },
-        fleet: Arc::new(Podium::new(run.master, run.grant.user(), run.occasion)?),
+        fleet: Arc::new(podium),
         secrecy: &run.occasion.secrecy,
         with_pillar,
-    }))
+    })
 }
 
 fn by_host(run: &Run, returned: Return) -> Return {

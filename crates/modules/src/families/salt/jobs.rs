@@ -28,8 +28,7 @@ struct Application {
     /// `True` makes this step a dry run. `False` overrides a minion's own `test`, but not the orchestration's.
     test: Option<bool>,
     /// Waits for a state run that is at work on a minion, instead of failing there.
-    #[arg(default = false)]
-    queue: Value,
+    queue: Option<Value>,
     /// Runs beside such a state run.
     #[arg(default)]
     concurrent: bool,
@@ -52,7 +51,7 @@ impl Application {
             "pillarenv" => self.pillarenv,
             "saltenv" => self.saltenv,
             "exclude" => self.exclude,
-            "queue" => self.queue,
+            "queue" => self.queue.unwrap_or(false.into()),
             "concurrent" => self.concurrent,
         };
         args.named.extend(given.into_iter().filter(|(_, value)| !value.is_null()));
