@@ -145,7 +145,7 @@ fn a_failed_or_silent_target_fails_its_step_unless_the_step_allows_it() {
 #[test]
 fn results_pass_between_hosts_as_data() {
     let fleet = Fleet::start(&["a", "b"]);
-    fleet.master.write("out/odd", "key=__result__(first:a)");
+    std::fs::write(fleet.master.path("out/odd"), "key=__result__(first:a)").unwrap();
     fleet.master.write("states/make.sls", "port: {cmd.run: [name: echo 80]}");
     fleet.master.write("states/take.sls", "$ROOT/out/taken: {file.managed: [contents: {{ pillar.text | json }}]}");
     let steps = "
@@ -255,8 +255,8 @@ fn the_example_join_token_reaches_the_workers_and_nothing_else() {
 #[test]
 fn a_secret_is_hidden_in_functions_and_runners_and_no_mask_is_ever_run() {
     let (mut fleet, gate) = (Fleet::start(&["a", "b"]), Gate::new());
-    fleet.minions["a"].write("out/source", "hush-hush");
     let source = fleet.minions["a"].path("out/source");
+    std::fs::write(&source, "hush-hush").unwrap();
     let command = json!(format!("{}; echo __result__(token:a) | tee -a $ROOT/out/used", gate.command()));
     let steps = format!(
         "
