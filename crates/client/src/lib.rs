@@ -27,7 +27,9 @@ pub use brine_data::{Args, Error, ErrorKind, Map, Result, Value, map};
 pub use brine_wire::local::{Batch, Event, FunctionCall, Gap, GapReason, Job, Published, Target, Update};
 use brine_wire::local::{Listen, Reply, Request, SOCKET};
 pub use brine_wire::{Jid, MinionId, Outcome, Return};
-use exchange::{Exchange, unexpected};
+#[doc(hidden)]
+pub use exchange::Exchange;
+use exchange::unexpected;
 pub use runner::Started;
 pub use subscription::{Notice, Subscription};
 
@@ -102,7 +104,8 @@ impl Client {
         }
     }
 
-    async fn ask(&self, request: Request) -> Result<(Reply, Exchange)> {
+    #[doc(hidden)]
+    pub async fn ask(&self, request: Request) -> Result<(Reply, Exchange)> {
         let mut exchange = Exchange::open(&self.socket, &request).await?;
         Ok((exchange.next().await?, exchange))
     }

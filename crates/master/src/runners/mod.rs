@@ -16,7 +16,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use brine_data::args::{Arguments, Param, ParamKind, signature};
-use brine_data::{Args, Context, ErrorKind, Map, Result, Value, error, map};
+use brine_data::{Args, ErrorKind, Map, Result, Value, error, map};
 use brine_engine::fleet::conductor::Secrecy;
 use brine_engine::{Return, Veil};
 use brine_wire::Jid;
@@ -25,7 +25,6 @@ use brine_wire::time::{calendar_micros, stamp};
 
 pub use self::record::{AtWork, is_runner, own_id};
 use crate::access::{self, Grant};
-use crate::daemon::STACK_BYTES;
 use crate::settings::Settings;
 use crate::targeting::Survey;
 use crate::{Master, audit, bus};
@@ -93,38 +92,28 @@ pub struct Occasion {
 }
 
 impl Occasion {
-    pub fn recorded(jid: Jid) -> Occasion {
+    fn recorded(jid: Jid) -> Occasion {
         Occasion { jid, recorded: true, secrecy: Secrecy::default(), watcher: None, depth: 0 }
     }
 }
 
 /// For a caller that waits for the return. Only an orchestration is stored, so that looking at jobs makes none.
 pub fn run(master: &Master, grant: &Grant<access::Runner>) -> Return {
+    run_as(master, grant, Jid::for_master())
+}
+
+pub fn run_as(master: &Master, grant: &Grant<access::Runner>, jid: Jid) -> Return {
     let recorded = matches!(
         grant.subject().call.function.as_str(),
         "state.orchestrate" | "state.orch" | "state.sls" | "state.orchestrate_single" | "state.orchestrate_high"
     );
-    run_on(master, grant, &Occasion { recorded, ..Occasion::recorded(Jid::for_master()) })
+    run_on(master, grant, &Occasion { recorded, ..Occasion::recorded(jid) })
 }
 
 /// Puts a runner into the job store ahead of [`run_on`], so that its id can be handed out and looked up.
 pub fn enter(master: &Master, grant: &Grant<access::Runner>) -> Result<Occasion> {
     let occasion = Occasion::recorded(Jid::for_master());
     record::open(master, occasion.jid, grant.user(), grant.subject().call.clone()).map(|()| occasion)
-}
-
-/// Runs it on another thread. `jobs.lookup_jid` gives its return.
-pub fn start(master: &Master, grant: Grant<access::Runner>) -> Result<Jid> {
-    let shared = master.surroundings.master()?;
-    let (occasion, cause) = (enter(master, &grant)?, bus::CAUSE.get());
-    let jid = occasion.jid;
-    let work = move || {
-        bus::CAUSE.set(cause);
-        run_on(&shared, &grant, &occasion);
-    };
-    let thread = std::thread::Builder::new().name("runner".into()).stack_size(STACK_BYTES).spawn(work);
-    let started = thread.context(|| "cannot start a thread");
-    started.map(|_| jid).inspect_err(|error| record::close(master, jid, Map::new(), &error.clone().into()))
 }
 
 pub fn run_on(master: &Master, grant: &Grant<access::Runner>, occasion: &Occasion) -> Return {

@@ -58,10 +58,6 @@ const FUNCTIONS: &[(&str, Function)] = functions! {
 #[derive(Arguments)]
 struct Nothing {}
 
-pub fn run(master: &Master, grant: &Grant<Wheel>) -> Return {
-    run_as(master, grant, Jid::for_master())
-}
-
 pub fn run_as(master: &Master, grant: &Grant<Wheel>, jid: Jid) -> Return {
     run_secretly(master, grant, jid, &Secrecy::default())
 }
@@ -89,6 +85,10 @@ pub fn run_secretly(master: &Master, grant: &Grant<Wheel>, jid: Jid, secrecy: &S
     event.insert("success", returned.success);
     master.bus.fire(&format!("salt/wheel/{jid}/ret"), event);
     returned
+}
+
+pub fn check_name(name: &str) -> Result<()> {
+    find(name).map(drop)
 }
 
 fn find(name: &str) -> Result<Function> {
