@@ -99,8 +99,9 @@ impl Visit<'_> {
                     return Ok((Reply::Done, follow));
                 }
                 Cleared::Runner(grant) if detach => {
-                    let (place, jid) = (place(settings)?, Jid::for_master());
-                    tokio::task::spawn_blocking(move || (runners::run_as(&shared, &grant, jid), place));
+                    let (place, occasion) = (place(settings)?, runners::enter(master, &grant).map_err(failed)?);
+                    let jid = occasion.jid;
+                    tokio::task::spawn_blocking(move || (runners::run_on(&shared, &grant, &occasion), place));
                     Answer::Started { jid }
                 }
                 Cleared::Runner(grant) => {
