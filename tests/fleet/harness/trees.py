@@ -11,8 +11,8 @@ from .nodes import Minion, write
 from .workloads import STATES_PER_GROUP, Figures, Measure, call, masterless, timing
 
 FORMULA = "saltstack-formulas+php-formula"
-FORMULA_SLS = "php.fpm,php.modules,php.cli,php.composer"
-FEWEST_FORMULA_STATES = 30
+FORMULA_SLS = "php.fpm,php.modules,php.cli,php.hhvm,php.suhosin"
+FEWEST_FORMULA_STATES = 25
 RECURSED_FILES = 5000
 
 
@@ -54,7 +54,9 @@ def recurse(commands: Path, _minions: int) -> Iterator[Measure]:
     names = [f"d{number // 100}/f{number}" for number in range(RECURSED_FILES)]
     for name in names:
         write(site.states / "many" / "files" / name, contents(name))
-    write(site.states / "many" / "init.sls", f"many:\n  file.recurse: [name: {site.out}, source: 'salt://many/files']\n")
+    write(
+        site.states / "many" / "init.sls", f"many:\n  file.recurse: [name: {site.out}, source: 'salt://many/files']\n"
+    )
     _apply_changing(minion, "many")
     yield measure
 

@@ -28,11 +28,11 @@ def _converged(commands: Path) -> Site:
 
 
 @contextmanager
-def floor(program: Path, commands: Path, _minions: int) -> Iterator[Measure]:
+def floor(folder: Path, commands: Path, _minions: int) -> Iterator[Measure]:
     """Reads the managed entries and a copy of them, and compares the two. It renders and repairs nothing."""
 
     def measure() -> Figures:
-        result = Process([program, wanted, site.out / "solo"]).finish().ok()
+        result = Process([folder / "floor", wanted, site.out / "solo"]).finish().ok()
         equal(result.out.split(), [str(site.size + len(site.groups)), "1"], "entries seen, and entries that differ")
         return timing(result)
 
