@@ -1,6 +1,6 @@
 //! `file.recurse`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use brine_data::args::{self, NoEffect, OneOrMany, Strictness};
@@ -8,6 +8,7 @@ use brine_data::{Args, Arguments, ErrorKind, Map, Result, Value, bail, map};
 use brine_state::{Outcome, Verdict};
 use brine_system::Foreseen;
 use brine_system::fs::{self, Links};
+use foldhash::fast::RandomState;
 
 use super::clean::Keep;
 use super::directory;
@@ -94,6 +95,8 @@ struct Layout {
     directories: BTreeSet<PathBuf>,
     files: BTreeMap<PathBuf, Source>,
     links: BTreeMap<PathBuf, PathBuf>,
+    /// The files and links again: comparing long paths in order is slow.
+    leaves: HashSet<PathBuf, RandomState>,
 }
 
 /// Copies a directory of the tree, keeping each file as `file.managed` would.
@@ -181,12 +184,14 @@ impl Selection {
         };
         for (path, target) in links {
             if let Some(destination) = destination(layout, path)? {
+                layout.leaves.insert(destination.clone());
                 layout.links.insert(destination, target.into());
             }
         }
         for path in &listing.files {
             if let Some(destination) = destination(layout, path)? {
                 layout.directories.extend(destination.parent().map(Path::to_owned));
+                layout.leaves.insert(destination.clone());
                 layout.files.insert(destination, Source::Tree { environment: environment.into(), path: path.clone() });
             }
         }
@@ -206,7 +211,7 @@ impl Layout {
     fn is_taken(&self, path: &Path) -> bool {
         let next_directory = self.directories.range(path.to_owned()..).next();
         next_directory.is_some_and(|directory| directory.starts_with(path))
-            || path.ancestors().any(|above| self.files.contains_key(above) || self.links.contains_key(above))
+            || path.ancestors().any(|above| self.leaves.contains(above))
     }
 }
 
