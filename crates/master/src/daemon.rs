@@ -18,6 +18,7 @@ use tokio::time::sleep;
 use crate::bus::Bus;
 use crate::dispatch::Dispatcher;
 use crate::keys::Keys;
+use crate::reactor::Reactor;
 use crate::roster::Roster;
 use crate::salt_sockets::SaltSockets;
 use crate::settings::Settings;
@@ -35,6 +36,7 @@ pub struct Master {
     pub store: Arc<dyn Store>,
     pub roster: Roster,
     pub dispatcher: Dispatcher,
+    pub reactor: Reactor,
     pub surroundings: Arc<OnMaster>,
 }
 
@@ -85,7 +87,8 @@ async fn serve(config: Config, bus: Arc<Bus>) -> Result<()> {
     commands.share(settings.rules.admits_others())?;
     let salt_sockets = SaltSockets::bind(config.sock_dir())?;
 
-    let master = Arc::new(Master { settings: RwLock::new(settings), bus, store, roster, dispatcher, surroundings });
+    let (settings, reactor) = (RwLock::new(settings), Reactor::default());
+    let master = Arc::new(Master { settings, bus, store, roster, dispatcher, reactor, surroundings });
     master.surroundings.attach(&master);
     reactor::start(&master)?;
     schedule::start(&master)?;
@@ -98,18 +101,22 @@ async fn serve(config: Config, bus: Arc<Bus>) -> Result<()> {
         tokio::select! {
             signal = signals.next() => match signal {
                 Signal::Reload => reload(&master, &commands),
-                Signal::Stop => master.dispatcher.stop(),
+                Signal::Stop => {
+                    reactor::stop(&master);
+                    master.dispatcher.stop();
+                }
             },
             halted = &mut halted => return halted.context(|| "brine has a bug: the dispatcher has stopped")?,
         }
     }
 }
 
-fn reload(master: &Master, commands: &PrivateListener) {
+fn reload(master: &Arc<Master>, commands: &PrivateListener) {
     let read = master.settings().read_again(&master.surroundings);
     match read.and_then(|settings| commands.share(settings.rules.admits_others()).map(|()| settings)) {
         Ok(settings) => {
             *master.settings.write() = Arc::new(settings);
+            reactor::wake(master).unwrap_or_else(|error| tracing::error!("the reactor cannot start: {error}"));
             tracing::info!("the configuration has been read again");
         }
         Err(error) => tracing::error!("the master keeps its old configuration: {error}"),

@@ -59,6 +59,7 @@ pub fn publish(
         "calls" => audit::calls(&stored.calls),
     };
     settings.audit.note(&stored.user, "job", details);
+    master.reactor.note_job(&stored);
     let published = Published::new(stored.jid, stored.minions.clone(), stored.missing.clone());
     Ok((published, master.dispatcher.publish(stored, spec, job.progress, followed)?))
 }

@@ -78,7 +78,12 @@ pub struct Rendered {
 
 /// Runs the renderer pipe that the first line names, or the default one.
 pub fn render(world: &Arc<dyn World>, template: Template<'_>) -> Result<Rendered> {
-    pipe::run(world, template, &text::decode(template.path, template.source)?)
+    render_checked(world, template, &|_| Ok(()))
+}
+
+/// As [`render`], but `check` may refuse a text before it is read as YAML or JSON.
+pub fn render_checked(world: &Arc<dyn World>, template: Template<'_>, check: pipe::Check<'_>) -> Result<Rendered> {
+    pipe::run(world, template, &text::decode(template.path, template.source)?, check)
 }
 
 /// Runs Jinja alone, as for a managed file, whose first line may be a script's shebang.

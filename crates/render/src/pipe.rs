@@ -69,11 +69,13 @@ fn renderer(part: &str) -> Result<Renderer> {
     }
 }
 
-pub fn run(world: &Arc<dyn World>, template: Template<'_>, source: &str) -> Result<Rendered> {
+pub type Check<'a> = &'a dyn Fn(&str) -> Result<()>;
+
+pub fn run(world: &Arc<dyn World>, template: Template<'_>, source: &str, check: Check<'_>) -> Result<Rendered> {
     if source.trim().is_empty() {
         return Ok(Rendered { value: Map::new().into(), outline: Outline::default() });
     }
-    run_through(world, template, source, &renderers(template, source)?)
+    run_checked(world, template, source, &renderers(template, source)?, check)
 }
 
 pub fn run_through(
@@ -82,8 +84,21 @@ pub fn run_through(
     source: &str,
     renderers: &[Renderer],
 ) -> Result<Rendered> {
+    run_checked(world, template, source, renderers, &|_| Ok(()))
+}
+
+fn run_checked(
+    world: &Arc<dyn World>,
+    template: Template<'_>,
+    source: &str,
+    renderers: &[Renderer],
+    check: Check<'_>,
+) -> Result<Rendered> {
     let mut pipe = Pipe { world, template, source, value: None, lines: None, outline: Outline::default() };
     for renderer in renderers {
+        if matches!(renderer, Renderer::Yaml | Renderer::Json) {
+            check(pipe.text()?).map_err(|error| pipe.relocate(error))?;
+        }
         pipe.pass_through(*renderer)?;
     }
     Ok(Rendered { value: pipe.value.unwrap_or_else(|| source.into()), outline: pipe.outline })

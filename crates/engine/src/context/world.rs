@@ -1,7 +1,9 @@
 //! The job as one template sees it.
 
+use std::sync::Arc;
+
 use brine_data::{Args, Map, Result, Value, error, glob};
-use brine_modules::{Effect, Writer, registry};
+use brine_modules::{Caller, Effect, Scope, Writer, registry};
 use brine_render::{Table, World};
 
 use super::{Context, Input, TreeKind};
@@ -13,6 +15,15 @@ pub(super) struct TemplateWorld {
     job: Writer,
     tree: TreeKind,
     environment: String,
+}
+
+impl Context {
+    /// For a template of the state tree whose render is never kept.
+    pub fn world(&self, environment: &str) -> Arc<dyn World> {
+        let mut scope = Scope { caller: Caller::Code, ..Scope::clone(&self.scope) };
+        scope.options.insert("saltenv", environment);
+        Arc::new(TemplateWorld::new(Context { scope: Arc::new(scope), ..self.clone() }, TreeKind::States, environment))
+    }
 }
 
 impl TemplateWorld {

@@ -6,7 +6,7 @@ use brine_render::Template;
 
 use super::{Plan, declarations, structure};
 use crate::Setting;
-use crate::context::{Context, Resources, TreeKind};
+use crate::context::{Context, Resources};
 use crate::execute::guarded;
 
 struct File {
@@ -97,7 +97,7 @@ fn render(context: &Context, file: &File, event: &Map) -> Result<brine_render::R
         jinja_options: &job.option::<Option<Map>>("jinja_sls_env")?.unwrap_or_default(),
         allow_undefined: job.option("allow_undefined")?,
     };
-    let world = context.world(TreeKind::States, &file.environment)?;
+    let world = context.world(&file.environment);
     brine_render::render_checked(&world, template, &|text| structure::check(&file.path, text, event))
 }
 

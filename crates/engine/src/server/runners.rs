@@ -1,4 +1,4 @@
-//! What the runners `fileserver`, `git_pillar` and `pillar` ask of the master's trees.
+//! What the reactor and the runners `fileserver`, `git_pillar` and `pillar` ask of the master's trees.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -7,14 +7,16 @@ use brine_cache::git::{Remote, SourceStatus};
 use brine_cache::{FileServer, PinnedFiles};
 use brine_data::{Map, Result};
 use brine_modules::grains::Grains;
-use brine_modules::{Job, JobInfo};
+use brine_modules::{Job, JobInfo, Writer};
 use brine_pillar::Settings;
 use brine_render::Table;
 
 use super::TreeServer;
-use crate::execute::guarded;
+use crate::execute::{conclude, guarded};
 use crate::pillar::external::git;
+use crate::reactor::{self, Plan};
 use crate::trees::git::PillarRemote;
+use crate::{Call, Return};
 
 impl TreeServer {
     /// The state tree as it is now.
@@ -43,6 +45,19 @@ impl TreeServer {
             scope.options.extend(environment.map(|environment| ("pillarenv", environment)));
             context.with_scope(scope).table(Table::Pillar)
         })
+    }
+
+    /// Renders reaction files as they are now.
+    pub fn plan_reactions(&self, files: &[String], tag: &str, data: &Map) -> Plan {
+        reactor::plan(&self.context(JobInfo::default(), self.config.id(), Grains::default(), None), files, tag, data)
+    }
+
+    /// Runs an execution function on the master's own host.
+    pub fn call_here(&self, jid: &str, call: &Call) -> Return {
+        let info = JobInfo { jid: jid.to_owned(), function: call.function.clone(), target: self.config.id().into() };
+        let context = self.context(info, self.config.id(), Grains::default(), None);
+        let result = guarded(|| Writer::grant(context.reader()).dispatch(&call.function, call.args.clone()));
+        conclude(&context, call, result)
     }
 
     fn pillar_entries(&self) -> Result<Vec<PillarRemote>> {

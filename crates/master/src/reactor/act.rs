@@ -3,7 +3,8 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use brine_data::{Map, Result, Value, bail, error};
+use brine_data::{Map, Result, Value, error};
+use brine_engine::Call;
 use brine_engine::reactor::{Aim, Cause, Kind, Limits, Reaction, USER};
 use brine_store::events::Entry;
 use brine_wire::local::{Job, Target};
@@ -51,21 +52,18 @@ impl Task {
     }
 }
 
-fn carry_out(master: &Master, Reaction { kind, call, .. }: &Reaction) -> Result<Option<Jid>> {
+fn carry_out(master: &Master, Reaction { kind, call, .. }: &Reaction) -> Result<Jid> {
     let settings = master.settings();
-    let gate = Gate::internal(&settings, USER);
-    let (jid, returned) = match kind {
+    let (gate, jid) = (Gate::internal(&settings, USER), Jid::for_master());
+    let returned = match kind {
         Kind::Local(aim) => {
             let (job, survey) = (job(aim, call)?, Survey::new(master, &settings));
             let grant = gate.job(&survey, &job.target, std::slice::from_ref(call))?;
-            return Ok(Some(publish::publish(master, &survey, grant, job, false)?.0.jid));
+            return Ok(publish::publish(master, &survey, grant, job, false)?.0.jid);
         }
-        Kind::Runner => (None, runners::run(master, &gate.runner(call.clone())?)),
-        Kind::Wheel => (None, wheel::run(master, &gate.wheel(call.clone())?)),
-        Kind::Caller if settings.rules.bars_function(&call.function) => {
-            bail!("{} is in publisher_acl_blacklist", call.function)
-        }
-        Kind::Caller => (None, settings.trees.call_here(call)),
+        Kind::Runner => runners::run_as(master, &gate.runner(call.clone())?, jid),
+        Kind::Wheel => wheel::run_as(master, &gate.wheel(call.clone())?, jid),
+        Kind::Caller => settings.trees.call_here(&jid.to_string(), &gate.runner(call.clone())?.subject().call),
     };
     match returned {
         returned if !returned.success => Err(error!("{}", returned.value)),
@@ -74,7 +72,7 @@ fn carry_out(master: &Master, Reaction { kind, call, .. }: &Reaction) -> Result<
     }
 }
 
-fn job(aim: &Aim, call: &brine_engine::Call) -> Result<Job> {
+fn job(aim: &Aim, call: &Call) -> Result<Job> {
     let mut job = Job::new(Target::new(&aim.tgt_type, &aim.tgt), &call.function, call.args.clone());
     (job.target.delimiter, job.timeout, job.ttl) = (aim.delimiter.clone(), aim.timeout, aim.ttl);
     job.batch = aim.batch.as_deref().map(str::parse).transpose()?;

@@ -13,9 +13,9 @@ pub(super) struct Source {
     pub number: u64,
 }
 
-pub(super) fn ran(master: &Master, source: &Source, reaction: &Reaction, jid: Option<Jid>) {
+pub(super) fn ran(master: &Master, source: &Source, reaction: &Reaction, jid: Jid) {
     let mut details = reaction.describe();
-    details.extend(jid.as_ref().map(|jid| ("jid", jid)));
+    details.insert("jid", &jid);
     record(master, "ran", Some(source), details);
 }
 
