@@ -6,6 +6,7 @@ mod execute;
 mod gpg;
 mod job;
 mod pillar;
+pub mod reactor;
 mod secrets;
 mod server;
 mod trees;

@@ -1,12 +1,11 @@
 //! Finding and rendering reaction files. Each is read anew for each event.
 
 use brine_data::{Context as _, Error, Location, Map, Result, Value, error, glob, map};
-use brine_modules::{Job, JobInfo};
+use brine_modules::Job;
 use brine_render::Template;
 
 use super::{Plan, declarations, structure};
-use crate::Setting;
-use crate::context::{Context, Resources};
+use crate::context::Context;
 use crate::execute::guarded;
 
 struct File {
@@ -16,15 +15,6 @@ struct File {
     path: String,
     environment: String,
     source: Vec<u8>,
-}
-
-/// For a minion's worker.
-pub fn plan_on_minion(setting: &Setting, references: &[String], tag: &str, data: &Map) -> Result<Plan> {
-    let info = JobInfo { function: "reactor".to_owned(), ..JobInfo::default() };
-    let context = Context::new(Resources::on_minion(info, setting, None)?);
-    let planned = plan(&context, references, tag, data);
-    context.finish();
-    Ok(planned)
 }
 
 pub(crate) fn plan(context: &Context, references: &[String], tag: &str, data: &Map) -> Plan {

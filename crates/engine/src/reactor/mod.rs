@@ -5,12 +5,12 @@ mod files;
 mod loops;
 mod rules;
 mod structure;
+pub mod worker;
 
 use brine_data::{Error, Location, Map, Value, map};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::files::plan;
-pub use self::files::plan_on_minion;
 pub use self::loops::{Cause, Limits, Loops, Origin, Trigger};
 pub use self::rules::{Rule, files_for, is_configured, read_rules};
 use crate::Call;

@@ -52,18 +52,18 @@ impl Task {
     }
 }
 
-fn carry_out(master: &Master, Reaction { kind, call, .. }: &Reaction) -> Result<Jid> {
+fn carry_out(master: &Master, Reaction { kind, call, .. }: &Reaction) -> Result<Option<Jid>> {
     let settings = master.settings();
     let (gate, jid) = (Gate::internal(&settings, USER), Jid::for_master());
-    let returned = match kind {
+    let (jid, returned) = match kind {
         Kind::Local(aim) => {
             let (job, survey) = (job(aim, call)?, Survey::new(master, &settings));
             let grant = gate.job(&survey, &job.target, std::slice::from_ref(call))?;
-            return Ok(publish::publish(master, &survey, grant, job, false)?.0.jid);
+            return Ok(Some(publish::publish(master, &survey, grant, job, false)?.0.jid));
         }
-        Kind::Runner => runners::run_as(master, &gate.runner(call.clone())?, jid),
-        Kind::Wheel => wheel::run_as(master, &gate.wheel(call.clone())?, jid),
-        Kind::Caller => settings.trees.call_here(&jid.to_string(), &gate.runner(call.clone())?.subject().call),
+        Kind::Runner => (None, runners::run(master, &gate.runner(call.clone())?)),
+        Kind::Wheel => (Some(jid), wheel::run_as(master, &gate.wheel(call.clone())?, jid)),
+        Kind::Caller => (None, settings.trees.call_here(&jid.to_string(), &gate.runner(call.clone())?.subject().call)),
     };
     match returned {
         returned if !returned.success => Err(error!("{}", returned.value)),

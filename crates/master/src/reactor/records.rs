@@ -13,9 +13,9 @@ pub(super) struct Source {
     pub number: u64,
 }
 
-pub(super) fn ran(master: &Master, source: &Source, reaction: &Reaction, jid: Jid) {
+pub(super) fn ran(master: &Master, source: &Source, reaction: &Reaction, jid: Option<Jid>) {
     let mut details = reaction.describe();
-    details.insert("jid", &jid);
+    details.extend(jid.as_ref().map(|jid| ("jid", jid)));
     record(master, "ran", Some(source), details);
 }
 
