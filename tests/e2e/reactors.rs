@@ -53,14 +53,21 @@ fn local_reactions_take_both_argument_styles_and_are_recorded_in_order() {
             - kwarg: {three: 3}
         ",
     );
-    fleet.master.write("states/react/tree.sls", "{% from 'who.jinja' import who %}\nfirst: {local: [test.ping, tgt: {{ who }}, order: 1]}");
+    fleet.master.write(
+        "states/react/tree.sls",
+        "{% from 'who.jinja' import who %}\nfirst: {local: [test.ping, tgt: {{ who }}, order: 1]}",
+    );
     fleet.master.write("states/who.jinja", "{% set who = 'web1' %}");
-    let (mut records, mut returns) = (Listener::new(&fleet, &["brine/reactor/*"]), Listener::new(&fleet, &["salt/job/*/ret/*"]));
+    let (mut records, mut returns) =
+        (Listener::new(&fleet, &["brine/reactor/*"]), Listener::new(&fleet, &["salt/job/*/ret/*"]));
     fleet.minions["web1"].call(&["event.send", "shop/built", r#"{"said": "{{ 7 * 7 }}, it's\n- a: b"}"#]).success();
 
     let ran = [(); 3].map(|()| record(&mut records, "ran"));
     assert_eq!(ran.each_ref().map(|data| field(data, "reaction")), ["first", "new", "old"]);
-    assert_eq!([field(&ran[0], "file"), field(&ran[2], "line"), field(&ran[2], "tag")], ["salt://react/tree.sls", "8", "shop/built"]);
+    assert_eq!(
+        [field(&ran[0], "file"), field(&ran[2], "line"), field(&ran[2], "tag")],
+        ["salt://react/tree.sls", "8", "shop/built"]
+    );
     std::iter::repeat_with(|| returns.next()).filter(|event| event.data.get("user") == Some(&"Reactor".into())).nth(2);
     let returned = |data: &Map| fleet.runner(&["jobs.lookup_jid", &field(data, "jid")])["web1"].take();
     let (new, old) = (returned(&ran[1]), returned(&ran[2]));
@@ -115,7 +122,10 @@ fn a_broken_file_is_reported_by_line_the_others_run_and_an_edit_counts_at_once()
         text.into_iter().for_each(|text| _ = fleet.master.write("states/bad.sls", text));
         fire(&fleet, "go", map! { "n" => 1, "text" => "1\nb:\n  runner.test.arg: []" });
         let failed = record(&mut records, "failed");
-        assert!(field(&failed, "file").ends_with("bad.sls") && field(&failed, "error").contains(complaint), "{failed:?}");
+        assert!(
+            field(&failed, "file").ends_with("bad.sls") && field(&failed, "error").contains(complaint),
+            "{failed:?}"
+        );
         assert_eq!(field(&failed, "line"), line, "{failed:?}");
         assert_eq!(field(&record(&mut records, "ran"), "reaction"), "echo");
     }
@@ -135,7 +145,10 @@ fn loops_through_runners_returns_and_hosts_are_stopped() {
     let fleet = fleet(&format!("reactor_loop_limit: 3\nreactor_rate_limit: 6\nreactor: {rules}"), &["web1"]);
     fleet.master.write("again.sls", "a{{ data['_stamp'] | md5 }}: {runner.event.send: [tag: again]}");
     fleet.master.write("run.sls", "{% if data['user'] == 'Reactor' %}a: runner.test.arg{% endif %}");
-    fleet.master.write("return.sls", "{% if data['fun'] == 'test.echo' %}a: {local.test.echo: [tgt: web1, arg: [x]]}{% endif %}");
+    fleet.master.write(
+        "return.sls",
+        "{% if data['fun'] == 'test.echo' %}a: {local.test.echo: [tgt: web1, arg: [x]]}{% endif %}",
+    );
     fleet.master.write("host.sls", "a: {local.event.fire_master: [tgt: web1, arg: [{}, host]]}");
     let mut records = Listener::new(&fleet, &["brine/reactor/ran", "brine/reactor/stopped"]);
     fleet.exec(&["web1", "test.echo", "x"]).success();

@@ -8,6 +8,7 @@ use brine_data::{Context as _, ErrorKind, Map, Result, Value, error};
 use brine_modules::{JobInfo, Writer, registry};
 
 use crate::context::{Context, Resources};
+use crate::reactor::worker;
 use crate::{Call, JobSpec, Return, Setting};
 
 /// How often a function is started before a tree that keeps changing under it makes it fail.
@@ -16,6 +17,9 @@ const ATTEMPTS: usize = 3;
 /// Runs a job to its end on this thread. It never panics: a fault becomes a failed return.
 pub fn execute(job: &JobSpec, setting: &Setting) -> Return {
     match job.calls.as_slice() {
+        [call] if worker::is_question(job, call) => {
+            guarded(|| worker::answer(call, setting)).map_or_else(Return::from, Return::from)
+        }
         [call] => execute_call(job, call, setting),
         calls => combine(calls.iter().map(|call| (call.function.as_str(), execute_call(job, call, setting)))),
     }

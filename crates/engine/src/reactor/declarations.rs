@@ -32,7 +32,8 @@ pub(super) fn read(file: &str, rendered: Rendered, warnings: &mut Vec<Error>) ->
         };
         for (index, (name, items)) in calls.into_iter().enumerate() {
             let line = outline.children.get(index).unwrap_or(outline).line;
-            let (order, kind, call, unused) = declaration(&name.to_string(), items).map_err(|error| about(error, line))?;
+            let (order, kind, call, unused) =
+                declaration(&name.to_string(), items).map_err(|error| about(error, line))?;
             warnings.extend(unused.iter().map(|key| about(error!("'{key}' has no effect here"), line)));
             reactions.push((order, Reaction { id: id.to_string(), place: place(line), kind, call }));
         }
@@ -69,7 +70,8 @@ fn declaration(name: &str, items: Value) -> Result<(i64, Kind, Call, Vec<Value>)
         Some(word) if word.as_str() == Some("last") => i64::MAX,
         Some(number) => i64::from_value(number).map_err(|error| error.within("'order'"))?,
     };
-    let mut unused: Vec<Value> = REQUISITES.into_iter().filter(|key| keys.remove(*key).is_some()).map(Value::from).collect();
+    let mut unused: Vec<Value> =
+        REQUISITES.into_iter().filter(|key| keys.remove(*key).is_some()).map(Value::from).collect();
     let args = match keys.remove("args") {
         Some(args) => new_style(&kind, args)?,
         None => old_style(&kind, &mut keys)?,

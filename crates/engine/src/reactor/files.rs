@@ -66,7 +66,11 @@ fn find_in_tree(context: &Context, url: &str) -> Result<Vec<Result<File>>> {
         paths.retain(|path| glob::matches(pattern, path) && path.matches('/').count() == pattern.matches('/').count());
     }
     let read = |path: String| {
-        let name = if environment == "base" { format!("salt://{path}") } else { format!("salt://{path}?saltenv={environment}") };
+        let name = if environment == "base" {
+            format!("salt://{path}")
+        } else {
+            format!("salt://{path}?saltenv={environment}")
+        };
         let source = context.files().read(environment, &path).map_err(|error| error.at(Location::file(&name)));
         Some(source.transpose()?.map(|source| File { name, path, environment: environment.to_owned(), source }))
     };
@@ -95,7 +99,11 @@ impl File {
     /// Makes sure that an error leads back to this file.
     fn claim(&self, error: Error) -> Error {
         let outermost = error.chain().last().or(error.location());
-        if outermost.is_some_and(|place| place.file == self.path) { error } else { error.at(Location::file(&self.name)) }
+        if outermost.is_some_and(|place| place.file == self.path) {
+            error
+        } else {
+            error.at(Location::file(&self.name))
+        }
     }
 }
 

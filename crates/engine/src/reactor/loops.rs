@@ -81,10 +81,20 @@ struct Exchange {
 
 impl Loops {
     /// Gives the cause of all that the reaction will do, or why it must not run. `head` is the latest event's number.
-    pub fn admit(&mut self, trigger: &Trigger, reaction: &Reaction, limits: Limits, head: u64, now: Instant) -> Result<Cause> {
+    pub fn admit(
+        &mut self,
+        trigger: &Trigger,
+        reaction: &Reaction,
+        limits: Limits,
+        head: u64,
+        now: Instant,
+    ) -> Result<Cause> {
         // IDs are often made from the event, so they would not tell a reaction again.
         let identity = digest(&(&reaction.place.file, reaction.place.line, &reaction.call.function));
-        if trigger.origin == Origin::Unknown && limits.turns > 0 && self.turns(trigger, identity, head, now) > limits.turns {
+        if trigger.origin == Origin::Unknown
+            && limits.turns > 0
+            && self.turns(trigger, identity, head, now) > limits.turns
+        {
             return Err(error!("it and its event have followed each other {} times within a minute", limits.turns)
                 .with_hint("if this is no loop, raise reactor_rate_limit"));
         }
@@ -173,7 +183,8 @@ mod tests {
         let (mut loops, start, data) = (Loops::default(), Instant::now(), Map::new());
         let is_admitted = |((host, head, second), number): &((String, u64, u64), u64)| {
             let (now, cause) = (start + Duration::from_secs(*second), Cause::default());
-            let trigger = Trigger { number: *number, tag: "a", data: &data, host: Some(host), origin: Origin::Unknown, cause };
+            let trigger =
+                Trigger { number: *number, tag: "a", data: &data, host: Some(host), origin: Origin::Unknown, cause };
             let verdict = loops.admit(&trigger, &reaction, Limits { repeats: 10, turns: 120 }, *head, now);
             loops.reach([host.as_str()], now);
             verdict.is_ok()

@@ -66,7 +66,8 @@ fn read_item(item: Value) -> Result<Vec<Rule>> {
             .with_hint("write it as - 'salt/minion/*/start': [/srv/reactor/start.sls]"));
     };
     let rule = |(tag, files): (Value, Value)| {
-        let files = OneOrMany::from_value(files).map_err(|error| error.within(format_args!("the files for '{tag}'")))?;
+        let files =
+            OneOrMany::from_value(files).map_err(|error| error.within(format_args!("the files for '{tag}'")))?;
         Ok(Rule { tag: tag.to_string(), files: files.0 })
     };
     tags.into_iter().map(rule).collect()

@@ -36,7 +36,8 @@ fn gather(value: &Value, longest: usize, suspects: &mut HashSet<String>) {
             let listed = Value::from(vec![text]).to_string();
             let escaped = listed.get(2..listed.len().saturating_sub(2)).unwrap_or_default();
             let forms = [text.trim_end(), text.trim(), escaped];
-            suspects.extend(forms.into_iter().filter(|form| form.len() <= longest && has_syntax(form)).map(String::from));
+            suspects
+                .extend(forms.into_iter().filter(|form| form.len() <= longest && has_syntax(form)).map(String::from));
         }
         Value::Bytes(bytes) => gather(&String::from_utf8_lossy(bytes).into_owned().into(), longest, suspects),
         Value::List(items) => items.iter().for_each(|item| gather(item, longest, suspects)),

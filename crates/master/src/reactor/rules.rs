@@ -21,7 +21,10 @@ impl RuleBook {
     pub fn current(&mut self, master: &Master) -> Option<Vec<Rule>> {
         let config = &master.settings().config;
         let (mut rules, faults) = read_rules(config);
-        faults.iter().filter(|fault| !self.faults.contains(fault)).for_each(|fault| records::broken(master, None, fault));
+        faults
+            .iter()
+            .filter(|fault| !self.faults.contains(fault))
+            .for_each(|fault| records::broken(master, None, fault));
         self.faults = faults;
         rules.retain(|rule| !self.deleted.contains(&rule.tag));
         rules.extend(self.added.iter().cloned());
