@@ -3,6 +3,8 @@
 Usage: zeromq.py SOCK_DIR GLOB [AFTER]
 """
 
+from __future__ import annotations
+
 import sys
 
 import msgpack
@@ -13,18 +15,19 @@ def follow(sock_dir: str, glob: str, after: int | None) -> int | None:
     """Listens until the connection ends, and gives the number to resume after."""
     with zmq.Context.instance().socket(zmq.DEALER) as socket, socket.get_monitor_socket(zmq.EVENT_DISCONNECTED) as lost:
         socket.connect(f"ipc://{sock_dir}/master_bus.ipc")
-        socket.send_multipart([b"brine/1", msgpack.packb({"op": "listen", "tags": [glob], "after": after, "gaps": True})])
+        socket.send_multipart(
+            [b"brine/1", msgpack.packb({"op": "listen", "tags": [glob], "after": after, "gaps": True})]
+        )
         while socket in zmq.select([socket, lost], [], [])[0]:
             reply = msgpack.unpackb(socket.recv(), strict_map_key=False)
-            match reply["type"]:
-                case "listening":
-                    after = reply["after"]
-                case "event":
-                    print(reply["tag"], flush=True)
-                case "gap":
-                    print("gap:", reply["reason"], flush=True)
-                case "error":
-                    sys.exit(reply["error"]["message"])
+            if reply["type"] == "listening":
+                after = reply["after"]
+            elif reply["type"] == "event":
+                print(reply["tag"], flush=True)
+            elif reply["type"] == "gap":
+                print("gap:", reply["reason"], flush=True)
+            elif reply["type"] == "error":
+                sys.exit(reply["error"]["message"])
             after = reply.get("number", after)
     return after
 

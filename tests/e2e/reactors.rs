@@ -1,4 +1,4 @@
-//! Reactions to events, on the master.
+//! Reactions to events, on the master and on a minion.
 
 use brine_client::{Client, Map, Value, map};
 use nix::sys::signal::Signal;
@@ -206,4 +206,24 @@ fn rules_change_by_runner_by_reload_and_in_their_own_file() {
     fleet.master.write("rules.yaml", "- c: $ROOT/echo.sls");
     fire(&fleet, "c", map! { "n" => 4 });
     assert_eq!(next_echo(), "4");
+}
+
+#[test]
+fn a_minion_reacts_on_its_own_bus_reports_to_the_master_and_stops_a_loop() {
+    let mut fleet = fleet("", &[]);
+    let rules = "[{go: [$ROOT/bad.sls, salt://go.sls]}, {again: salt://again.sls}]";
+    fleet.add_minion("web1", &format!("reactor_rate_limit: 3\nreactor: {rules}"));
+    fleet.wait_for(&["web1"]);
+    fleet.master.write("states/go.sls", "a: {caller.test.echo: [args: [text: {{ (grains.id ~ data.said) | json }}]]}");
+    fleet.master.write("states/again.sls", "a: {caller.event.fire: [arg: [{}, again]]}");
+    let (minion, mut returns) = (&fleet.minions["web1"], Listener::new(&fleet, &["salt/job/*/ret/web1"]));
+    minion.write("bad.sls", "a:\n  runner.test.arg: []");
+    minion.call(&["event.fire", "{said: ' {{ 7 * 7 }}'}", "go"]).success();
+    let echoed = std::iter::repeat_with(|| returns.next().data).find(|data| field(data, "fun") == "test.echo").unwrap();
+    assert_eq!(field(&echoed, "return"), "web1 {{ 7 * 7 }}");
+    let log = fleet.daemon("web1").stderr();
+    assert!(log.contains("only 'caller'") && log.contains("bad.sls:2"), "{log}");
+
+    minion.call(&["event.fire", "{}", "again"]).success();
+    eventually("the loop to be stopped", || fleet.daemon("web1").stderr().contains("again stopped").then_some(()));
 }

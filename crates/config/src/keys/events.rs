@@ -10,6 +10,6 @@ pub(super) const KEYS: &[Key] = &[
     both("reactor", Any, "A list of tag globs, each with the reaction files to render for it; or the path of a YAML file with that list."),
     master("reactor_worker_threads", Count(10), "How many `runner`, `wheel` and `caller` reactions run at once."),
     master("reactor_worker_hwm", Count(10_000), "How many such reactions may wait for a worker. Beyond that, events wait in the log."),
-    both("reactor_loop_limit", Count(10), "How often reactions may follow from themselves, for each original event."),
+    master("reactor_loop_limit", Count(10), "How often reactions may follow from themselves, for each original event."),
     both("reactor_rate_limit", Count(120), "How many times a minute a reaction and a host may answer each other. 0 sets no limit."),
 ];

@@ -5,6 +5,7 @@ mod courier;
 mod files;
 mod mine;
 mod pillar;
+mod reactor;
 mod schedule;
 mod startup;
 
@@ -27,6 +28,7 @@ pub struct Automation {
     courier: courier::Courier,
     mine: mine::Mine,
     pillar: pillar::HeldPillar,
+    reactor: reactor::Reactor,
     startup: startup::Startup,
     /// By `Section`.
     sections: [RefCell<Entries>; 2],
@@ -49,6 +51,7 @@ fn plain_call(function: &str) -> Call {
 impl Agent {
     pub(super) fn start_automation(self: &Rc<Self>) {
         self.start_courier();
+        self.start_reactor();
         self.replan();
         spawn_local(self.clone().keep_schedule(self.standing.subscribe()));
         spawn_local(self.clone().follow_pillar(self.standing.subscribe()));

@@ -103,7 +103,8 @@ impl Agent {
         let trigger = Trigger { number, tag, data: &data, host, origin: Origin::Unknown, cause: Cause::default() };
         for reaction in plan.reactions {
             reactor.loops.borrow_mut().reach(host, Instant::now());
-            let verdict = reactor.loops.borrow_mut().admit(&trigger, &reaction, limits, reactor.head.get(), Instant::now());
+            let verdict =
+                reactor.loops.borrow_mut().admit(&trigger, &reaction, limits, reactor.head.get(), Instant::now());
             let done = match verdict {
                 Ok(_) => self.carry_out(event, &reaction).await.map_err(|why| ("failed", why)),
                 Err(why) => Err(("stopped", why)),
