@@ -227,3 +227,16 @@ fn a_minion_reacts_on_its_own_bus_reports_to_the_master_and_stops_a_loop() {
     minion.call(&["event.fire", "{}", "again"]).success();
     eventually("the loop to be stopped", || fleet.daemon("web1").stderr().contains("again stopped").then_some(()));
 }
+
+#[test]
+fn the_example_repairs_a_file_by_beacon_and_reactor() {
+    let mut fleet = fleet("reactor: [{'salt/beacon/*/repair/*': salt://repair/react.sls}]", &[]);
+    fleet.master.write("states/repair/init.sls", include_str!("../../states/repair/init.sls"));
+    fleet.master.write("states/repair/react.sls", include_str!("../../states/repair/react.sls"));
+    fleet.add_minion("web1", "grains: {demo_root: $ROOT/out}");
+    fleet.wait_for(&["web1"]);
+    fleet.returned(&["web1", "state.apply", "repair"]);
+    let minion = &fleet.minions["web1"];
+    minion.write("out/etc/guarded.conf", "allow_guests = yes");
+    eventually("the repair", || (minion.read("out/etc/guarded.conf") == "allow_guests = no\n").then_some(()));
+}
