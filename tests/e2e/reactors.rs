@@ -101,7 +101,9 @@ fn runners_wheels_and_callers_run_on_the_master_and_a_slow_one_holds_up_no_other
     assert_eq!(quick, ["runner.event.send", "wheel.key.delete"]);
     assert_eq!(told.next().data.get("a"), Some(&Value::from(1)));
     fleet.master.write("out/open", "");
-    assert_eq!(field(&record(&mut records, "ran"), "fun"), "caller.cmd.run");
+    let slow = record(&mut records, "ran");
+    assert_eq!(field(&slow, "fun"), "caller.cmd.run");
+    assert_eq!(fleet.runner(&["jobs.list_job", &field(&slow, "jid")])["User"], "Reactor");
 }
 
 #[test]
@@ -229,14 +231,14 @@ fn a_minion_reacts_on_its_own_bus_reports_to_the_master_and_stops_a_loop() {
 }
 
 #[test]
-fn the_example_repairs_a_file_by_beacon_and_reactor() {
-    let mut fleet = fleet("reactor: [{'salt/beacon/*/repair/*': salt://repair/react.sls}]", &[]);
-    fleet.master.write("states/repair/init.sls", include_str!("../../states/repair/init.sls"));
-    fleet.master.write("states/repair/react.sls", include_str!("../../states/repair/react.sls"));
-    fleet.add_minion("web1", "grains: {demo_root: $ROOT/out}");
-    fleet.wait_for(&["web1"]);
-    fleet.returned(&["web1", "state.apply", "repair"]);
-    let minion = &fleet.minions["web1"];
-    minion.write("out/etc/guarded.conf", "allow_guests = yes");
-    eventually("the repair", || (minion.read("out/etc/guarded.conf") == "allow_guests = no\n").then_some(()));
+fn a_reaction_starts_an_orchestration_and_a_loop_through_it_is_stopped() {
+    let fleet = fleet("reactor_loop_limit: 1\nreactor: [{'salt/job/*/ret/*': salt://react.sls}]", &["web1"]);
+    let start = "a: {runner.state.orchestrate: [args: [mods: steps, pillar: {who: {{ data.id | json }} }]]}";
+    fleet.master.write("states/react.sls", &format!("{{% if data.fun == 'test.echo' %}}{start}{{% endif %}}"));
+    fleet.master.write("states/steps.sls", "test.echo: {salt.function: [tgt: {{ pillar.who }}, arg: [x]]}");
+    let mut records = Listener::new(&fleet, &["brine/reactor/ran", "brine/reactor/stopped"]);
+    fleet.exec(&["web1", "test.echo", "x"]).success();
+    let mut outcomes = [(); 3].map(|()| records.next().tag);
+    outcomes.sort();
+    assert_eq!(outcomes, ["brine/reactor/ran", "brine/reactor/ran", "brine/reactor/stopped"]);
 }

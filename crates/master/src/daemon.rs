@@ -24,7 +24,7 @@ use crate::salt_sockets::SaltSockets;
 use crate::settings::Settings;
 use crate::surroundings::OnMaster;
 use crate::targeting::Survey;
-use crate::{local, metrics, network, reactor, schedule};
+use crate::{local, metrics, network, orchestrate, reactor, schedule};
 
 /// Sealed pillar is rendered on these threads, and templates recurse. Only the pages that are touched cost memory.
 pub const STACK_BYTES: usize = 64 << 20;
@@ -90,6 +90,7 @@ async fn serve(config: Config, bus: Arc<Bus>) -> Result<()> {
     let (settings, reactor) = (RwLock::new(settings), Reactor::default());
     let master = Arc::new(Master { settings, bus, store, roster, dispatcher, reactor, surroundings });
     master.surroundings.attach(&master);
+    master.blocking(orchestrate::take_up).await?;
     reactor::start(&master)?;
     schedule::start(&master)?;
     metrics::start(&master)?;

@@ -1,24 +1,47 @@
-//! What the reactor and the runners `fileserver`, `git_pillar` and `pillar` ask of the master's trees.
+//! What runners and the reactor ask of the master's trees.
 
 use std::sync::Arc;
 use std::time::Instant;
 
 use brine_cache::git::{Remote, SourceStatus};
 use brine_cache::{FileServer, PinnedFiles};
-use brine_data::{Map, Result};
+use brine_data::{Map, Result, Value};
+use brine_modules::fleet::conductor::Secrecy;
 use brine_modules::grains::Grains;
-use brine_modules::{Job, JobInfo, Writer};
+use brine_modules::{Fleet, Job, JobInfo};
 use brine_pillar::Settings;
 use brine_render::Table;
 
 use super::TreeServer;
-use crate::execute::{conclude, guarded};
+use crate::context::{Context, Resources};
+use crate::execute::{conclude, guarded, writer};
 use crate::pillar::external::git;
 use crate::reactor::{self, Plan};
 use crate::trees::git::PillarRemote;
 use crate::{Call, Return};
 
+/// An execution function to call as the master itself.
+pub struct OnMasterCall<'a> {
+    pub jid: String,
+    pub call: Call,
+    pub fleet: Arc<dyn Fleet>,
+    pub secrecy: &'a Secrecy,
+    /// Whether it sees the pillar that the top file assigns to the master's id, or none.
+    pub with_pillar: bool,
+}
+
 impl TreeServer {
+    pub fn call_on_master(&self, OnMasterCall { jid, call, fleet, secrecy, with_pillar }: OnMasterCall) -> Return {
+        let id = self.config.id();
+        let info = JobInfo { jid, function: call.function.clone(), target: Value::from(id) };
+        let mut context = Context::new(Resources { fleet, ..self.resources(info, id, Grains::default(), None) });
+        if !with_pillar {
+            context = context.with_pillar(Map::new());
+        }
+        let result = guarded(|| writer(&context, secrecy).dispatch(&call.function, call.args.clone()));
+        conclude(&context, &call, result)
+    }
+
     /// The state tree as it is now.
     pub fn files(&self) -> impl FileServer + use<> {
         PinnedFiles::new(self.states.clone(), None)
@@ -50,14 +73,6 @@ impl TreeServer {
     /// Renders reaction files as they are now.
     pub fn plan_reactions(&self, files: &[String], tag: &str, data: &Map) -> Plan {
         reactor::plan(&self.context(JobInfo::default(), self.config.id(), Grains::default(), None), files, tag, data)
-    }
-
-    /// Runs an execution function on the master's own host.
-    pub fn call_here(&self, jid: &str, call: &Call) -> Return {
-        let info = JobInfo { jid: jid.to_owned(), function: call.function.clone(), target: self.config.id().into() };
-        let context = self.context(info, self.config.id(), Grains::default(), None);
-        let result = guarded(|| Writer::grant(context.reader()).dispatch(&call.function, call.args.clone()));
-        conclude(&context, call, result)
     }
 
     fn pillar_entries(&self) -> Result<Vec<PillarRemote>> {

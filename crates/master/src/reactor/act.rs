@@ -52,22 +52,33 @@ impl Task {
     }
 }
 
-fn carry_out(master: &Master, Reaction { kind, call, .. }: &Reaction) -> Result<Option<Jid>> {
+fn carry_out(master: &Master, Reaction { kind, call, .. }: &Reaction) -> Result<Jid> {
     let settings = master.settings();
-    let (gate, jid) = (Gate::internal(&settings, USER), Jid::for_master());
+    let gate = Gate::internal(&settings, USER);
+    let run_stored = |call| {
+        let grant = gate.runner(call)?;
+        runners::enter(master, &grant).map(|occasion| (occasion.jid, runners::run_on(master, &grant, &occasion)))
+    };
     let (jid, returned) = match kind {
         Kind::Local(aim) => {
             let (job, survey) = (job(aim, call)?, Survey::new(master, &settings));
             let grant = gate.job(&survey, &job.target, std::slice::from_ref(call))?;
-            return Ok(Some(publish::publish(master, &survey, grant, job, false)?.0.jid));
+            return Ok(publish::publish(master, &survey, grant, job, false)?.0.jid);
         }
-        Kind::Runner => (None, runners::run(master, &gate.runner(call.clone())?)),
-        Kind::Wheel => (Some(jid), wheel::run_as(master, &gate.wheel(call.clone())?, jid)),
-        Kind::Caller => (None, settings.trees.call_here(&jid.to_string(), &gate.runner(call.clone())?.subject().call)),
+        Kind::Runner => run_stored(call.clone())?,
+        Kind::Wheel => {
+            let jid = Jid::for_master();
+            (jid, wheel::run_as(master, &gate.wheel(call.clone())?, jid))
+        }
+        Kind::Caller => {
+            let mut args = call.args.clone();
+            args.positional.insert(0, call.function.as_str().into());
+            run_stored(Call { function: "salt.cmd".to_owned(), args })?
+        }
     };
     match returned {
         returned if !returned.success => Err(error!("{}", returned.value)),
-        returned if returned.retcode != 0 => Err(error!("it ended with the status {}", returned.retcode)),
+        returned if returned.retcode != 0 => Err(error!("job {jid} ended with the status {}", returned.retcode)),
         _ => Ok(jid),
     }
 }
