@@ -132,3 +132,26 @@ fn the_minions_bus_carries_events_between_its_sockets_and_on_to_the_master() {
     minion.call(&["state.single", "event.wait", "shop/later", "sfun=wait"]).success();
     assert_eq!(Host::new().call(&["--out=json", "event.fire", "{}", "shop/open"]).json()["local"], json!(false));
 }
+
+#[test]
+fn the_example_repairs_a_file_however_it_is_changed() {
+    let mut fleet =
+        Fleet::with_master("auto_accept: True\nreactor: ['salt/beacon/*/repair/*': [salt://repair/react.sls]]");
+    fleet.master.write("states/repair/init.sls", include_str!("../../states/repair/init.sls"));
+    fleet.master.write("states/repair/react.sls", include_str!("../../states/repair/react.sls"));
+    fleet.add_minion("web1", "grains: {demo_root: $ROOT/out}");
+    fleet.wait_for(&["web1"]);
+    fleet.returned(&["web1", "state.apply", "repair"]);
+    let (minion, file) = (&fleet.minions["web1"], "out/etc/guarded.conf");
+    let is_repaired = || {
+        let text = std::fs::read_to_string(minion.path(file)).ok()?;
+        (text == "allow_guests = no\n" && minion.returned(&["state.running"]) == json!([])).then_some(())
+    };
+    wait_for_watch(minion, file);
+    eventually("the repair of an edit", is_repaired);
+    minion.write("out/etc/draft", "allow_guests = yes");
+    std::fs::rename(minion.path("out/etc/draft"), minion.path(file)).unwrap();
+    eventually("the repair of a replacement", is_repaired);
+    std::fs::remove_file(minion.path(file)).unwrap();
+    eventually("the repair of a deletion", is_repaired);
+}

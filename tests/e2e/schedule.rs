@@ -68,6 +68,9 @@ fn functions_change_the_schedule_and_save_only_their_changes() {
 
     let next = || minion.returned(&["schedule.show_next_fire_time", "own"])["next_fire_time"].take();
     assert!(next().as_str().unwrap().ends_with(":00:00"));
+    let usual = next();
+    minion.call(&["schedule.postpone_job", "own", usual.as_str().unwrap(), "2999-01-01T00:00:00"]).success();
+    minion.call(&["schedule.skip_job", "own", "soon"]).failure().mentioning("not a time of the form");
     minion.call(&["schedule.disable_job", "own"]).success();
     assert_eq!(next(), json!(null));
     minion.call(&["schedule.add", "fleeting", "function=test.ping", "days=1", "persist=False"]).success();
@@ -84,6 +87,21 @@ fn functions_change_the_schedule_and_save_only_their_changes() {
     assert_eq!(names(minion), ["tick"].map(String::from).into());
     minion.call(&["schedule.purge"]).success();
     assert_eq!(minion.returned(&["schedule.list", "return_yaml=False"]), json!({}));
+}
+
+#[test]
+fn a_job_that_is_enabled_again_follows_its_file_and_can_move_to_a_peer() {
+    let mut fleet = Fleet::with_master("auto_accept: True\npeer: {web1: [schedule.add]}");
+    fleet.add_minion("web1", "schedule: {own: {function: test.echo, args: [one], cron: '0 3 * * *'}}");
+    fleet.add_minion("web2", "");
+    fleet.wait_for(&["web1", "web2"]);
+    let minion = &fleet.minions["web1"];
+    minion.call(&["schedule.disable_job", "own"]).success();
+    minion.call(&["schedule.enable_job", "own"]).success();
+    minion.write("etc/minion", &minion.read("etc/minion").replace("[one]", "[two]"));
+    minion.call(&["schedule.move", "own", "web2"]).success();
+    let listed = fleet.returned(&["*", "schedule.list", "return_yaml=False"]);
+    assert_eq!((&listed["web1"], &listed["web2"]["own"]["args"]), (&json!({}), &json!(["two"])));
 }
 
 #[test]

@@ -6,7 +6,7 @@ use brine_pillar::Source as Defined;
 use brine_render::Table;
 use brine_system::private::{self, Durability};
 
-use super::{Listed, Problem, Request, listed};
+use super::{Listed, Problem, Request, beacons, listed};
 use crate::{Reader, Writer};
 
 pub(crate) struct Listing {
@@ -116,7 +116,7 @@ impl Listing {
         for (name, value) in &changes {
             let elsewhere =
                 config.entries(section).rfind(|entry| !entry.is_saved() && name.as_str() == Some(&entry.name));
-            if elsewhere.map_or(&Value::Null, |entry| &entry.value) == value {
+            if meaning(elsewhere.map_or(&Value::Null, |entry| &entry.value)) == meaning(value) {
                 saved.remove(name);
             } else {
                 saved.insert(name, value);
@@ -131,6 +131,13 @@ impl Listing {
         }
         ask_daemon(job, Request::Reread { section, names: changes.keys().map(Value::to_string).collect() }).map(drop)
     }
+}
+
+/// An entry that was disabled and then enabled is what it was before.
+fn meaning(entry: &Value) -> Value {
+    let Ok(mut settings) = beacons::settings(entry) else { return entry.clone() };
+    settings.entry("enabled").or_insert(true.into());
+    settings.into()
 }
 
 /// What most of the `schedule` and `beacons` functions return.

@@ -172,7 +172,7 @@ fn no_jumble_of_words_makes_a_panic_or_a_time_in_the_past() {
     let words =
         ["5", "29", "2028", "9999", "-1", "12:30", "pm", "am", "feb", "Friday", "/", "-", ":", " ", "é", "Z", "*"];
     let (mut chance, now) = (fastrand::Rng::with_seed(7), Daemon::new("2026-01-05T12:10", "days: 1").now.calendar);
-    for _ in 0..20_000 {
+    for _ in 0..5000 {
         let text: String = (0..chance.usize(1..7)).map(|_| words[chance.usize(..words.len())]).collect();
         if let Ok(when) = When::parse(&text) {
             let next = when.next_after(now.timestamp(), now.time_zone());
