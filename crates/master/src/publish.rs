@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use brine_data::{Result, bail, map};
-use brine_engine::Call;
+use brine_engine::fleet::conductor::Secrecy;
+use brine_engine::{Call, Veil};
 use brine_store::StoredJob;
 use brine_wire::delivery::{BatchPlan, Terms};
 use brine_wire::local::{Batch, Job, Published, span};
@@ -12,6 +13,7 @@ use brine_wire::{Jid, MinionId};
 
 use crate::access::Grant;
 use crate::dispatch::{self, Follow};
+use crate::metrics::COUNTERS;
 use crate::settings::Settings;
 use crate::targeting::{self, Matched, Survey};
 use crate::{Master, audit};
@@ -27,6 +29,18 @@ pub fn publish(
     job: Job,
     followed: bool,
 ) -> Result<(Published, Option<Follow>)> {
+    publish_secretly(master, survey, grant, job, followed, &Secrecy::default())
+}
+
+/// As [`publish`]. Only the targets get the true arguments, and only the master's veils keep the true returns.
+pub fn publish_secretly(
+    master: &Master,
+    survey: &Survey,
+    grant: Grant<Matched>,
+    job: Job,
+    followed: bool,
+    secrecy: &Secrecy,
+) -> Result<(Published, Option<Follow>)> {
     let settings = master.settings();
     let (user, Matched { minions, missing }) = grant.into_parts();
     if minions.is_empty() {
@@ -35,7 +49,7 @@ pub fn publish(
         bail!("a job needs a function, and a subset of at least 1");
     }
     let minions = pick(master, minions, job.subset);
-    let stored = StoredJob {
+    let mut stored = StoredJob {
         jid: Jid::for_master(),
         user,
         terms: terms(&settings, &job, minions.len())?,
@@ -46,10 +60,18 @@ pub fn publish(
         published: calendar_micros(),
         revision: Some(survey.revision),
         schedule: None,
+        secret: false,
     };
-    let spec = dispatch::pack_spec(&stored)?;
+    let passed_on = Veil::for_minions(secrecy, &stored.calls);
+    stored.secret = !passed_on.is_none();
+    let spec = dispatch::pack_spec(&stored, passed_on)?;
     if spec.len() > settings.max_return_size {
         bail!("a job of {} bytes is over max_return_size, which is {}", spec.len(), settings.max_return_size);
+    }
+    if !secrecy.is_none() {
+        let veil = Veil::new(secrecy);
+        stored.calls = veil.calls(&stored.calls);
+        master.surroundings.veils.draw(stored.jid, veil, &stored.minions);
     }
     let details = map! {
         "jid" => &stored.jid,
@@ -59,6 +81,8 @@ pub fn publish(
         "calls" => audit::calls(&stored.calls),
     };
     settings.audit.note(&stored.user, "job", details);
+    COUNTERS.jobs.add();
+    COUNTERS.targets.add_many(stored.minions.len());
     let published = Published::new(stored.jid, stored.minions.clone(), stored.missing.clone());
     Ok((published, master.dispatcher.publish(stored, spec, job.progress, followed)?))
 }

@@ -1,5 +1,6 @@
 //! What commands and listeners say to the master on its local ZeroMQ socket. `docs/events.md` gives the protocol.
 
+pub mod api;
 mod events;
 
 use std::str::FromStr;
@@ -37,11 +38,19 @@ pub enum Request {
         call: FunctionCall,
         sudo_user: Option<String>,
     },
+    /// As `Run`, but recorded in the job store, and with its id and progress ahead of the result.
+    Start {
+        call: FunctionCall,
+        sudo_user: Option<String>,
+    },
     Listen(Listen),
     Fire {
         tag: String,
         #[serde(default)]
         data: Map,
+    },
+    Api {
+        request: Box<api::Request>,
     },
 }
 
@@ -68,6 +77,9 @@ pub enum Reply {
     /// No event up to this number is still to come, so a listener may resume after it.
     Position {
         number: u64,
+    },
+    Api {
+        answer: api::Answer,
     },
     /// The last reply to `publish` and `attach`, and the only one to `fire`.
     Done,
