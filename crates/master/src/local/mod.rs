@@ -9,17 +9,16 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use brine_data::{Context, Result, bail, msgpack};
+use brine_data::msgpack;
 use brine_system::daemon;
-use brine_wire::local::{PROTOCOL, Reply};
+use brine_wire::bus_frames::{open_message, read_messages};
+use brine_wire::local::Reply;
 use brine_wire::sockets::{PrivateListener, drain};
-use brine_wire::zmtp::{self, Decoder, Role};
+use brine_wire::zmtp::{self, Role};
 use brine_wire::{Outbox, Packet};
 use bytes::Bytes;
 use serde::Serialize;
-use tokio::io::AsyncReadExt;
 use tokio::net::UnixStream;
-use tokio::net::unix::OwnedReadHalf;
 use tokio::sync::{Semaphore, mpsc};
 use tokio::time::timeout;
 
@@ -30,8 +29,6 @@ use crate::bus::BACKLOG;
 const MOST_CONNECTIONS: usize = 32;
 const LONGEST_REQUEST: usize = 1 << 20;
 const IDLE: Duration = Duration::from_secs(10);
-
-const MOST_FRAMES: usize = 8;
 
 /// The way back to whoever made a request.
 #[derive(Clone)]
@@ -104,7 +101,8 @@ async fn connection(master: &Arc<Master>, socket: UnixStream, uid: u32) {
                 Err(_) if !outbox.is_empty() => continue,
                 Ok(None) | Err(_) => break,
             };
-            let (replies, request) = unwrap(frames, &outbox);
+            let (envelope, request) = open_message(frames);
+            let replies = Replies { outbox: outbox.clone(), envelope };
             if let Err(error) = async { requests::serve(master, uid, request?, &replies).await }.await {
                 replies.send(&Reply::Error { error });
             }
@@ -112,40 +110,4 @@ async fn connection(master: &Arc<Master>, socket: UnixStream, uid: u32) {
         outbox.close("it has been idle for too long");
     };
     tokio::join!(transport, service);
-}
-
-async fn read_messages(mut socket: OwnedReadHalf, longest: usize, messages: mpsc::Sender<Vec<Vec<u8>>>) -> Result<()> {
-    let (mut decoder, mut buffer) = (Decoder::new(Role::Router, longest), vec![0; 16 << 10]);
-    let (mut frames, mut frame, mut size) = (Vec::new(), Vec::new(), 0);
-    // A reset is how a command usually leaves.
-    while let Ok(count @ 1..) = socket.read(&mut buffer).await {
-        let mut input = &buffer[..count];
-        while let Some(piece) = decoder.next(&mut input)? {
-            size += piece.bytes.len();
-            if size > longest || frames.len() >= MOST_FRAMES {
-                bail!("a request may have {MOST_FRAMES} frames and {longest} bytes");
-            }
-            frame.extend(piece.bytes);
-            if piece.ends_frame {
-                frames.push(std::mem::take(&mut frame));
-            }
-            if piece.ends_message {
-                size = 0;
-                messages.send(std::mem::take(&mut frames)).await.context(|| "it was idle for too long")?;
-            }
-        }
-    }
-    Ok(())
-}
-
-fn unwrap(mut frames: Vec<Vec<u8>>, outbox: &Arc<Outbox>) -> (Replies, Result<Vec<u8>>) {
-    let (request, protocol) = (frames.pop(), frames.pop());
-    let mut envelope = Vec::new();
-    for frame in frames {
-        zmtp::write_header(&mut envelope, frame.len(), true);
-        envelope.extend(frame);
-    }
-    let request = request.filter(|_| protocol.as_deref() == Some(PROTOCOL));
-    let request = request.ok_or_else(|| brine_data::error!("a request is two frames: 'brine/1' and a mapping"));
-    (Replies { outbox: outbox.clone(), envelope: envelope.into() }, request)
 }
