@@ -22,7 +22,7 @@ def log_in(url: str) -> str:
         "eauth": os.environ.get("BRINE_EAUTH", "pam"),
     }
     with urlopen(f"{url}/login", urlencode(form).encode(), timeout=60) as answer:
-        return answer.headers["X-Auth-Token"]
+        return str(answer.headers["X-Auth-Token"])
 
 
 def messages(url: str, tags: list[str], last: str) -> Iterator[dict[str, str]]:

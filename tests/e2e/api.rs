@@ -326,6 +326,7 @@ fn the_wheel_manages_keys_and_shows_no_secret() {
     assert_eq!(change("key.delete", json!({"match": "seeded,web2"})), json!({}));
     assert_eq!(change("key.list_all", json!({}))["minions"], json!(["web1"]));
 
+    assert!(site.fleet.runner(&["doc.wheel", "key"])["key.accept"].is_string());
     let values = change("config.values", json!({}));
     assert_eq!((&values["saltgui_theme"], &values["auto_accept"]), (&json!("dark"), &json!(false)));
     assert!(!values.to_string().contains("hunter2") && values.get("external_auth").is_none());

@@ -11,9 +11,9 @@ from .checks import Failure, brief, equal, eventually, poll
 from .fleet import EVERYONE, Trio
 
 PAGES = {
-    "minions": [*EVERYONE, "accepted", "Debian"],
+    "minions": [*EVERYONE, "accepted", "3008"],
     "keys": [*EVERYONE, "newcomer", "unaccepted"],
-    "jobs": ["test.echo", "pat"],
+    "jobs": ["test.echo", "2 successes"],
     "grains": [*EVERYONE, " grains"],
     "grains-minion?minionid=db1": ["zone", "east"],
     "pillars": [*EVERYONE, " pillars"],
@@ -25,7 +25,7 @@ PAGES = {
     "highstate": [*EVERYONE, "state.apply"],
     "orchestrations": ["roll"],
     "reactors": ["fleet/deploy/*"],
-    "events": ["salt/job/"],
+    "events": ["missed event"],
     "issues": ["newcomer"],
     "options": ["pat"],
 }
@@ -33,7 +33,7 @@ PAGES = {
 
 
 def tour(fleet: Trio, checkout: Path, shots: Path | None) -> list[str]:
-    """Returns a complaint for each page that does not show what it should."""
+    """Returns the steps that did not show what they should."""
     add_account(fleet, "pat")
     files = {"app": checkout / "saltgui" / "index.html", "static": checkout / "saltgui" / "static"}
     api = Api(fleet, {"pat": EVERYTHING}, "pat", files, timeout=60, auto_accept=False)
@@ -52,8 +52,10 @@ def tour(fleet: Trio, checkout: Path, shots: Path | None) -> list[str]:
         if shots:
             browser.photograph(shots / f"{name}.png")
         if errors or not shown:
-            complaints.append(f"{name}: wanted {words} in {brief(browser.text(selector))}; console: {errors}")
-        print("ok  " if shown and not errors else "FAIL", name, flush=True)
+            complaints.append(name)
+            print(f"FAIL {name}: wanted {words} in {brief(browser.text(selector))}; console: {errors}", flush=True)
+        else:
+            print(f"ok   {name}", flush=True)
 
     def run(target: str, command: str, words: list[str]) -> None:
         browser.click("#button-manual-run")
@@ -71,11 +73,13 @@ def tour(fleet: Trio, checkout: Path, shots: Path | None) -> list[str]:
     run("web*", "test.echo from-the-browser", ["web1", "web2", "from-the-browser"])
     run("db1", "state.apply", ["greet", "succeeded"])
     run("", "runners.manage.up", sorted(EVERYONE))
+    run("", "runners.doc.wheel", ["key.accept"])
     for place, words in PAGES.items():
         page, _, query = place.partition("?")
         browser.open(f"{api.url}/?{query}#{page}" if query else f"{api.url}/#{page}")
         if page == "events":
-            eventually(lambda: fleet.master.reached("db1") and "salt/job/" in browser.text("#page-events"), "an event")
+            # It starts paused, and then only counts what arrives.
+            poll(lambda: fleet.master.reached("db1") and "missed event" in browser.text("#page-events"), 30)
         require(page, f"#page-{page}", words)
     jid = fleet.master.publish("web1", "test.echo", "looked-up")
     browser.open(f"{api.url}/?id={jid}#job")

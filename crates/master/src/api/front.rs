@@ -68,7 +68,7 @@ async fn route(visit: &Visit, routes: TowerToHyperService<Router>, mut request: 
         return Ok(preflight());
     }
     let path = below(request.uri().path(), &options.root_prefix).ok_or_else(Problem::not_found)?;
-    let path = path.trim_end_matches('/').to_owned();
+    let path: String = path.split('/').filter(|step| !step.is_empty()).flat_map(|step| ["/", step]).collect();
     if let Some(rest) = below(&path, &options.webhook_url) {
         return routes::hook(visit, rest, request).await;
     } else if [Method::GET, Method::HEAD].contains(request.method())

@@ -20,7 +20,7 @@ use crate::targeting::{Matched, Survey};
 use crate::{Master, bus, publish, runners, wheel};
 
 /// How often a listener's token and rights are looked at again.
-const REVIEW: Duration = Duration::from_secs(2);
+const REVIEW: Duration = Duration::from_secs(5);
 const HOOK_TAG: &str = "salt/netapi/hook";
 
 /// An order that has passed the gate.

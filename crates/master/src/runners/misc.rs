@@ -12,6 +12,7 @@ pub(super) const RUNNERS: &[Runner] = &[
     runner!("cache.pillar", pillar, "The pillar of each minion, compiled now from the grains that it last sent."),
     runner!("config.get", config_get, "A value of the master's configuration."),
     runner!("doc.runner", doc, "Describes the runners."),
+    runner!("doc.wheel", doc_wheel, "Describes the wheel functions."),
     runner!(
         "jobs.attach",
         only_in_the_command,
@@ -63,7 +64,7 @@ fn config_get(run: &Run, Setting { key, default, delimiter }: Setting) -> Result
 
 #[derive(Arguments)]
 struct Topic {
-    /// A runner or a family of them.
+    /// A function or a family of them.
     #[arg(default = "")]
     name: String,
 }
@@ -74,6 +75,14 @@ fn doc(_: &Run, Topic { name }: Topic) -> Result<Return> {
         bail!("there is no runner '{name}'");
     }
     Ok(Value::from(pages).into())
+}
+
+fn doc_wheel(_: &Run, Topic { name }: Topic) -> Result<Value> {
+    let pages = crate::wheel::document(&name);
+    if pages.is_empty() {
+        bail!("there is no wheel function '{name}'");
+    }
+    Ok(pages.into())
 }
 
 #[derive(Arguments)]

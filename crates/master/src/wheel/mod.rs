@@ -3,7 +3,7 @@
 mod config;
 mod key;
 
-use brine_data::{Args, Arguments, ErrorKind, Result, Value, error, map};
+use brine_data::{Args, Arguments, ErrorKind, Map, Result, Value, error, map};
 use brine_engine::Return;
 use brine_wire::Jid;
 
@@ -25,33 +25,33 @@ struct Turn<'a> {
 type Function = fn(&Turn, Args) -> Result<Value>;
 
 macro_rules! functions {
-    ($($name:literal => $function:path,)*) => {
-        &[$(($name, |turn, args| {
+    ($($name:literal => $function:path, $doc:literal;)*) => {
+        &[$(($name, $doc, |turn, args| {
             $function(turn, brine_data::args::bind(args, brine_data::args::Strictness::Refuse, &drop)?)
         }),)*]
     };
 }
 
-const FUNCTIONS: &[(&str, Function)] = functions! {
-    "config.values" => config::values,
-    "key.accept" => key::accept,
-    "key.accept_dict" => key::accept_dict,
-    "key.delete" => key::delete,
-    "key.delete_dict" => key::delete_dict,
-    "key.finger" => key::finger,
-    "key.finger_master" => key::finger_master,
-    "key.gen" => key::generate,
-    "key.gen_accept" => key::generate_and_accept,
-    "key.glob_match" => key::glob_match,
-    "key.key_str" => key::print,
-    "key.list" => key::list,
-    "key.list_all" => key::list_all,
-    "key.master_key_str" => key::print_master,
-    "key.name_match" => key::glob_match,
-    "key.print" => key::print,
-    "key.reject" => key::reject,
-    "key.reject_dict" => key::reject_dict,
-    "minions.connected" => connected,
+const FUNCTIONS: &[(&str, &str, Function)] = functions! {
+    "config.values" => config::values, "The master's settings that cannot be secret.";
+    "key.accept" => key::accept, "Accepts the pending keys that fit the globs in 'match'.";
+    "key.accept_dict" => key::accept_dict, "As key.accept, for a listing such as {minions_pre: [web1]}.";
+    "key.delete" => key::delete, "Deletes the keys that fit the globs in 'match'.";
+    "key.delete_dict" => key::delete_dict, "As key.delete, for a listing.";
+    "key.finger" => key::finger, "The fingerprints of the keys that fit 'match'.";
+    "key.finger_master" => key::finger_master, "The fingerprint of the master's key.";
+    "key.gen" => key::generate, "Makes a pair of keys.";
+    "key.gen_accept" => key::generate_and_accept, "Makes a pair of keys, and accepts it for 'id_'.";
+    "key.glob_match" => key::glob_match, "Lists the keys that fit 'match'.";
+    "key.key_str" => key::print, "As key.print.";
+    "key.list" => key::list, "Lists the keys in the state 'match', such as accepted.";
+    "key.list_all" => key::list_all, "Lists all keys, by state.";
+    "key.master_key_str" => key::print_master, "The master's public key.";
+    "key.name_match" => key::glob_match, "As key.glob_match.";
+    "key.print" => key::print, "The public keys that fit 'match'.";
+    "key.reject" => key::reject, "Rejects the pending keys that fit the globs in 'match'.";
+    "key.reject_dict" => key::reject_dict, "As key.reject, for a listing.";
+    "minions.connected" => connected, "The minions that are connected.";
 };
 
 #[derive(Arguments)]
@@ -82,15 +82,20 @@ pub fn run_as(master: &Master, grant: &Grant<Wheel>, jid: Jid) -> Return {
     returned
 }
 
+/// What the functions do whose names start with `topic`.
+pub fn document(topic: &str) -> Map {
+    FUNCTIONS.iter().filter(|(name, ..)| name.starts_with(topic)).map(|(name, doc, _)| (*name, *doc)).collect()
+}
+
 pub fn check_name(name: &str) -> Result<()> {
     find(name).map(drop)
 }
 
 fn find(name: &str) -> Result<Function> {
-    let found = FUNCTIONS.iter().find(|(known, _)| *known == name).map(|(_, function)| *function);
+    let found = FUNCTIONS.iter().find(|(known, ..)| *known == name).map(|(.., function)| *function);
     found.ok_or_else(|| {
         let unknown = error!("there is no wheel function '{name}'").of_kind(ErrorKind::Unavailable);
-        unknown.suggesting(name, FUNCTIONS.iter().map(|(known, _)| *known))
+        unknown.suggesting(name, FUNCTIONS.iter().map(|(known, ..)| *known))
     })
 }
 
