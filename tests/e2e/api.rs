@@ -131,6 +131,8 @@ fn the_clients_answer_in_salts_shapes() {
     let (started, ended) = (site.run(&admin, runner), events.event().unwrap().1);
     assert_eq!(ended["data"]["jid"], started["jid"]);
     assert_eq!(ended["data"]["return"], json!({"args": [1], "kwargs": {"colour": "red"}}));
+    let stored = site.run(&admin, json!({"client": "runner", "fun": "jobs.lookup_jid", "jid": started["jid"]}));
+    assert!(stored.to_string().contains("red"), "{stored}");
     assert_eq!(site.wheel(&admin, "minions.connected", json!({})), json!(["db1", "web1"]));
     let pillar = json!({"client": "runner", "fun": "cache.pillar", "tgt": "db1"});
     assert_eq!(site.run(&admin, pillar), json!({"db1": {}}));

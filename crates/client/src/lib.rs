@@ -17,6 +17,7 @@
 //! ```
 
 mod exchange;
+mod runner;
 mod subscription;
 
 use std::path::{Path, PathBuf};
@@ -29,6 +30,7 @@ pub use brine_wire::{Jid, MinionId, Outcome, Return};
 #[doc(hidden)]
 pub use exchange::Exchange;
 use exchange::unexpected;
+pub use runner::Started;
 pub use subscription::{Notice, Subscription};
 
 /// The way to one master. Each request has a connection of its own, so a client outlives a restart of the master.
