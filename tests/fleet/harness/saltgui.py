@@ -73,7 +73,10 @@ def tour(fleet: Trio, checkout: Path, shots: Path | None) -> list[str]:
     run("web*", "test.echo from-the-browser", ["web1", "web2", "from-the-browser"])
     run("db1", "state.apply", ["greet", "succeeded"])
     run("", "runners.manage.up", sorted(EVERYONE))
-    run("", "runners.doc.wheel", ["key.accept"])
+    # SaltGUI 7dfdccb fails in its own sorting when it has several help texts or several SLS files to list.
+    run("", "runners.doc.wheel minions", ["minions.connected"])
+    for name in ["top.sls", "greeting.sls"]:
+        (fleet.master.states / name).unlink()
     for place, words in PAGES.items():
         page, _, query = place.partition("?")
         browser.open(f"{api.url}/?{query}#{page}" if query else f"{api.url}/#{page}")
