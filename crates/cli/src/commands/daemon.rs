@@ -55,6 +55,7 @@ pub fn api(invocation: &Invocation) -> Ending {
 }
 
 pub fn worker() -> Ending {
+    brine_system::heap::favour_speed();
     brine_minion::work(start_worker_log)?;
     Ok(Exit::SUCCESS)
 }
