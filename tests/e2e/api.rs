@@ -131,6 +131,8 @@ fn the_clients_answer_in_salts_shapes() {
     let (started, ended) = (site.run(&admin, runner), events.event().unwrap().1);
     assert_eq!(ended["data"]["jid"], started["jid"]);
     assert_eq!(ended["data"]["return"], json!({"args": [1], "kwargs": {"colour": "red"}}));
+    let stored = site.run(&admin, json!({"client": "runner", "fun": "jobs.lookup_jid", "jid": started["jid"]}));
+    assert!(stored.to_string().contains("red"), "{stored}");
     assert_eq!(site.wheel(&admin, "minions.connected", json!({})), json!(["db1", "web1"]));
     let pillar = json!({"client": "runner", "fun": "cache.pillar", "tgt": "db1"});
     assert_eq!(site.run(&admin, pillar), json!({"db1": {}}));
@@ -326,6 +328,7 @@ fn the_wheel_manages_keys_and_shows_no_secret() {
     assert_eq!(change("key.delete", json!({"match": "seeded,web2"})), json!({}));
     assert_eq!(change("key.list_all", json!({}))["minions"], json!(["web1"]));
 
+    assert!(site.fleet.runner(&["doc.wheel", "key"])["key.accept"].is_string());
     let values = change("config.values", json!({}));
     assert_eq!((&values["saltgui_theme"], &values["auto_accept"]), (&json!("dark"), &json!(false)));
     assert!(!values.to_string().contains("hunter2") && values.get("external_auth").is_none());

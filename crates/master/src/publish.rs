@@ -81,6 +81,7 @@ pub fn publish_secretly(
         "calls" => audit::calls(&stored.calls),
     };
     settings.audit.note(&stored.user, "job", details);
+    master.reactor.note_job(&stored);
     COUNTERS.jobs.add();
     COUNTERS.targets.add_many(stored.minions.len());
     let published = Published::new(stored.jid, stored.minions.clone(), stored.missing.clone());

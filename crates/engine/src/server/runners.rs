@@ -1,4 +1,4 @@
-//! What runners ask of the master's trees.
+//! What runners and the reactor ask of the master's trees.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -16,6 +16,7 @@ use super::TreeServer;
 use crate::context::{Context, Resources};
 use crate::execute::{conclude, guarded, writer};
 use crate::pillar::external::git;
+use crate::reactor::{self, Plan};
 use crate::trees::git::PillarRemote;
 use crate::{Call, Return};
 
@@ -67,6 +68,11 @@ impl TreeServer {
             scope.options.extend(environment.map(|environment| ("pillarenv", environment)));
             context.with_scope(scope).table(Table::Pillar)
         })
+    }
+
+    /// Renders reaction files as they are now.
+    pub fn plan_reactions(&self, files: &[String], tag: &str, data: &Map) -> Plan {
+        reactor::plan(&self.context(JobInfo::default(), self.config.id(), Grains::default(), None), files, tag, data)
     }
 
     fn pillar_entries(&self) -> Result<Vec<PillarRemote>> {
