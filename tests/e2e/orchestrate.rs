@@ -228,6 +228,7 @@ fn the_example_join_token_reaches_the_workers_and_nothing_else() {
     fleet.minions["web1"].write("out/etc/cluster/token", "former-token\n");
     let mut listener = Listener::new(&fleet, &["*"]);
     let run = fleet.master.run("run", &["state.orchestrate", "cluster"]).success();
+    assert!(!run.stdout.contains("cmd_|-token"), "{run}");
     let token = fleet.minions["db1"].read("out/etc/cluster/issued");
     assert_eq!(token.len(), 32);
     for worker in ["web1", "web2"] {

@@ -63,9 +63,10 @@ fn plan(job: &Reader, family: Family, name: String, args: Args) -> Result<Plan> 
             (true, Fate::Raised) => Outcome::failed(format!("{kind} function '{name}' failed: {}", called.value)),
             (true, _) => Outcome::failed(format!("{kind} function '{name}' failed.")),
         };
-        offer(job, &mut outcome, || called.value.clone());
+        outcome.changes.insert("return", &called.value);
         outcome.extra.insert("__jid__", called.jid);
-        Ok(outcome.with_changes(map! { "return" => called.value }))
+        offer(job, &mut outcome, || called.value);
+        Ok(outcome)
     });
     Ok(plan.foreseeing(Foreseen::Anything))
 }

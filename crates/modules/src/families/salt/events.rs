@@ -72,6 +72,7 @@ fn wait(job: &Writer, tag: &str, mut awaited: Vec<String>, key: &str, timeout: D
     } else {
         Outcome::failed(format!("Timeout value reached. No event came for: {}", awaited.join(", ")))
     };
+    outcome.changes = changes;
     offer(job, &mut outcome, || seen.into());
-    Ok(outcome.with_changes(changes))
+    Ok(outcome)
 }

@@ -207,8 +207,9 @@ fn function_step(
             Some(culprits) => Outcome::failed(format!("Running function {name} failed on minions: {culprits}")),
             None => Outcome::unchanged(format!("Function {name} ran on {}.", tally.minions(|_| true))),
         };
+        outcome.changes.insert("ret", returns);
         offer(job, &mut outcome, || tally.returns(Value::clone));
-        Ok(tally.complete(outcome.with_changes(map! { "ret" => returns })))
+        Ok(tally.complete(outcome))
     };
     Ok(Plan::change(comment, Map::new(), call).foreseeing(Foreseen::Anything))
 }

@@ -36,16 +36,27 @@ fn conductor(job: &Reader) -> Result<&dyn Conductor> {
 
 /// For whatever `job` starts in its present scope.
 pub(crate) fn secrecy(job: &Reader) -> Secrecy {
-    Secrecy { texts: job.concealed(), result: job.scope().state.as_ref().is_some_and(Register::is_secret) }
+    Secrecy { texts: job.concealed(), result: is_secret(job) }
+}
+
+fn is_secret(job: &Reader) -> bool {
+    job.scope().state.as_ref().is_some_and(Register::is_secret)
 }
 
 fn is_registered(job: &Reader) -> bool {
     job.scope().state.as_ref().is_some_and(|low| matches!(Register::of(low), Ok(Some(_))))
 }
 
-/// Says what a reference to this step sees.
+/// Says what a reference to this step sees. Of a secret result the changes show only where it came from.
 fn offer(job: &Reader, outcome: &mut Outcome, result: impl FnOnce() -> Value) {
     if is_registered(job) {
         outcome.extra.insert(REGISTERED, result());
+    }
+    if is_secret(job) {
+        outcome.changes.remove("out");
+        outcome.changes.iter_mut().for_each(|(key, value)| match (key.as_str(), value) {
+            (Some("ret"), Value::Map(by_source)) => by_source.values_mut().for_each(|one| *one = Secrecy::MASK.into()),
+            (_, other) => *other = Secrecy::MASK.into(),
+        });
     }
 }
