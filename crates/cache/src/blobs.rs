@@ -1,14 +1,12 @@
 //! File contents from the master, kept under their hash and checked whenever they are used.
 
 use std::fs::File;
-use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use brine_data::{Context, Result};
+use brine_data::Result;
 
-use crate::digest::Hashing;
-use crate::files::superseded;
+use crate::download::{Pieces, download};
 use crate::{Digest, FileInfo, Folder};
 
 const SHELF: &str = "blobs";
@@ -39,13 +37,13 @@ impl Blobs {
         self.folder.write_with(SHELF, digest, fill)
     }
 
-    /// Downloads a file in constant memory. `piece` gives the bytes at an offset.
-    pub fn store(&self, name: &str, info: FileInfo, piece: impl Fn(u64) -> Result<Vec<u8>>) -> Result<PathBuf> {
+    /// Downloads a file in constant memory.
+    pub fn store(&self, name: &str, info: FileInfo, piece: Pieces<'_>) -> Result<PathBuf> {
         self.store_with(info.digest, |file| download(name, info, piece, file))
     }
 
     /// Works even if the cache cannot be written.
-    pub fn read_or_store(&self, name: &str, info: FileInfo, piece: impl Fn(u64) -> Result<Vec<u8>>) -> Result<Vec<u8>> {
+    pub fn read_or_store(&self, name: &str, info: FileInfo, piece: Pieces<'_>) -> Result<Vec<u8>> {
         let stored = std::fs::read(self.folder.path(SHELF, info.digest)).ok();
         if let Some(contents) = stored.filter(|contents| Digest::of(contents) == info.digest) {
             return Ok(contents);
@@ -55,17 +53,4 @@ impl Blobs {
         self.folder.keep(SHELF, info.digest, &contents);
         Ok(contents)
     }
-}
-
-fn download(name: &str, info: FileInfo, piece: impl Fn(u64) -> Result<Vec<u8>>, sink: impl Write) -> Result<()> {
-    let (mut sink, mut received) = (Hashing::new(sink), 0);
-    while received < info.size {
-        let bytes = piece(received)?;
-        if bytes.is_empty() {
-            break;
-        }
-        sink.write_all(&bytes).context(|| format!("cannot store {name} in the cache"))?;
-        received += bytes.len() as u64;
-    }
-    if sink.finish() == info.digest { Ok(()) } else { Err(superseded(name)) }
 }

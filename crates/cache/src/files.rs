@@ -1,5 +1,6 @@
 //! A tree of files as a job sees it.
 
+use std::io::Write;
 use std::path::PathBuf;
 
 use brine_data::{Context, Error, ErrorKind, Result, error};
@@ -14,6 +15,12 @@ pub trait FileServer: Send + Sync {
 
     /// A file on this host with the contents that `find` described, fetched if need be. It is only for reading.
     fn fetch(&self, environment: &str, path: &str) -> Result<Option<PathBuf>>;
+
+    /// Writes a file that is better not kept on this host to `sink`, and checks it on the way. False, with nothing
+    /// written, for one that is to be fetched.
+    fn stream(&self, _environment: &str, _path: &str, _sink: &mut dyn Write) -> Result<bool> {
+        Ok(false)
+    }
 
     /// In the order they are configured.
     fn environments(&self) -> Result<Vec<String>> {

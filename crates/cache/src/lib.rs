@@ -5,6 +5,7 @@
 
 mod blobs;
 mod digest;
+mod download;
 mod exact;
 mod files;
 mod folder;
@@ -23,7 +24,7 @@ pub use files::{Answer, FileInfo, FileServer, Listing, Query};
 pub use folder::{Folder, Usage};
 pub use listing::Ignored;
 pub use local::LocalFiles;
-pub use remote::{Edition, Origin, RemoteFiles, Shelf};
+pub use remote::{Edition, LARGEST_KEPT, Origin, RemoteFiles, Shelf};
 pub use roots::{Backend, Folders, Roots};
 pub use vault::Vault;
 pub use watched::{PinnedFiles, Revision, Snapshot, WatchedTree};

@@ -1,6 +1,7 @@
 //! A master's tree as a minion's job sees it.
 
 use std::collections::HashMap;
+use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -10,10 +11,14 @@ use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
 
 use crate::blobs::Blobs;
+use crate::download::{PIECE, download};
 use crate::{Answer, FileInfo, FileServer, Folder, Query, Snapshot, Vault};
 
 /// How many queries go into one request.
 const BATCH: usize = 2000;
+
+/// A larger file goes to its place without a copy in the cache, which would double the work and push out all else.
+pub const LARGEST_KEPT: u64 = 256 << 20;
 
 /// The master, as [`WatchedTree`](crate::WatchedTree) serves it.
 pub trait Origin: Send + Sync {
@@ -21,7 +26,7 @@ pub trait Origin: Send + Sync {
     fn edition(&self, held: Option<&Edition>) -> Result<Edition>;
     /// One result for each query.
     fn answer(&self, snapshot: Snapshot, queries: Vec<Query>) -> Result<Vec<Result<Answer>>>;
-    fn read_piece(&self, environment: &str, path: &str, offset: u64) -> Result<Vec<u8>>;
+    fn read_piece(&self, environment: &str, path: &str, offset: u64, length: u64) -> Result<Vec<u8>>;
 }
 
 /// The tree at one snapshot, with the master's settings for reading it.
@@ -140,8 +145,12 @@ impl RemoteFiles {
         Ok(Manifest { edition, known, altered: true })
     }
 
+    fn pieces(&self, environment: &str, path: &str) -> impl Fn(u64) -> Result<Vec<u8>> + Sync {
+        move |offset| self.origin.read_piece(environment, path, offset, PIECE)
+    }
+
     fn download(&self, environment: &str, path: &str, info: FileInfo) -> Result<PathBuf> {
-        let store = || self.blobs.store(path, info, |offset| self.origin.read_piece(environment, path, offset));
+        let store = || self.blobs.store(path, info, &self.pieces(environment, path));
         match store() {
             // The cache may have been deleted under the download.
             Err(error) if error.kind() != ErrorKind::Superseded && !self.blobs.has_folder() => store(),
@@ -171,6 +180,12 @@ impl FileServer for RemoteFiles {
 
     fn read(&self, environment: &str, path: &str) -> Result<Option<Vec<u8>>> {
         let Some(info) = self.find(environment, path)? else { return Ok(None) };
-        self.blobs.read_or_store(path, info, |offset| self.origin.read_piece(environment, path, offset)).map(Some)
+        self.blobs.read_or_store(path, info, &self.pieces(environment, path)).map(Some)
+    }
+
+    fn stream(&self, environment: &str, path: &str, sink: &mut dyn Write) -> Result<bool> {
+        let is_worth_it = |info: &FileInfo| info.size > LARGEST_KEPT && self.blobs.unverified_path(info.digest).is_none();
+        let Some(info) = self.find(environment, path)?.filter(is_worth_it) else { return Ok(false) };
+        download(path, info, &self.pieces(environment, path), sink).map(|()| true)
     }
 }

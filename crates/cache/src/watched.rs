@@ -4,7 +4,7 @@
 //! every path behind an answer it has given. That costs one `stat` for each file in use, however large the tree
 //! and however many minions ask, and unlike file notifications it also sees edits over NFS or through a hard link.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
@@ -13,7 +13,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use brine_data::{Context, Result};
-use parking_lot::Mutex;
+use parking_lot::{Condvar, Mutex};
 use serde::{Deserialize, Serialize};
 
 use crate::files::superseded;
@@ -64,6 +64,19 @@ pub struct WatchedTree {
     /// When the last sweep began. It is held during a sweep, which may fetch: running jobs do not wait for that.
     sweep_began: Mutex<Option<Instant>>,
     state: Mutex<State>,
+    /// The queries that are being looked into. A fleet that asks for one large file must not hash it once each.
+    observing: Mutex<HashSet<Query>>,
+    observed: Condvar,
+}
+
+/// The right to look into one query.
+struct Turn<'a>(&'a WatchedTree, &'a Query);
+
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        self.0.observing.lock().remove(self.1);
+        self.0.observed.notify_all();
+    }
 }
 
 #[derive(Default)]
@@ -95,7 +108,8 @@ enum Standing {
 
 impl WatchedTree {
     pub fn new(roots: Roots, epoch: u64, started: Instant) -> WatchedTree {
-        WatchedTree { configured: roots, epoch, started, sweep_began: Mutex::default(), state: Mutex::default() }
+        let (sweep_began, state, observing, observed) = Default::default();
+        WatchedTree { configured: roots, epoch, started, sweep_began, state, observing, observed }
     }
 
     pub fn configured(&self) -> &Roots {
@@ -120,8 +134,22 @@ impl WatchedTree {
             let roots = self.configured.pinned(*sweep_began.insert(Instant::now()));
             self.state.lock().sweep(roots);
         }
+        self.last_snapshot()
+    }
+
+    /// That of the last sweep, however old it is.
+    pub fn last_snapshot(&self) -> Snapshot {
         let state = self.state.lock();
         Snapshot { epoch: self.epoch, generation: state.generation, swept: state.swept }
+    }
+
+    /// What [`WatchedTree::answer`] would give, if that is short and takes neither the disk nor a wait.
+    pub fn ready_answer(&self, snapshot: &Snapshot, query: &Query) -> Option<Answer> {
+        const SHORT: usize = 64;
+        let state = self.state.try_lock()?;
+        let (answer, since) = state.known(query)?;
+        let is_long = matches!(answer, Answer::Folder(list) if list.files.len() + list.folders.len() > SHORT);
+        (since <= snapshot.swept && !is_long).then(|| answer.clone())
     }
 
     /// Fails as superseded if the answer is not what it was at `snapshot`.
@@ -141,15 +169,16 @@ impl WatchedTree {
     }
 
     /// A piece of a file, empty at its end. The reader checks the whole against the digest that it was told.
-    pub fn read_piece(&self, environment: &str, path: &str, offset: u64) -> Result<Vec<u8>> {
+    pub fn read_piece(&self, environment: &str, path: &str, offset: u64, length: Option<u64>) -> Result<Vec<u8>> {
         let file = match self.locate(environment, path)?.ok_or_else(|| superseded(path))? {
             Located::Blob(blob) if offset > 0 => blob.unverified_path()?,
             located => located.path()?,
         };
         let read = || -> std::io::Result<Vec<u8>> {
-            let (mut file, mut piece) = (File::open(&file)?, Vec::new());
+            let (mut file, length) = (File::open(&file)?, length.unwrap_or(PIECE).min(PIECE));
+            let mut piece = Vec::with_capacity(file.metadata()?.len().saturating_sub(offset).min(length) as usize);
             file.seek(SeekFrom::Start(offset))?;
-            file.take(PIECE).read_to_end(&mut piece)?;
+            file.take(length).read_to_end(&mut piece)?;
             Ok(piece)
         };
         read().context(|| format!("the master cannot read {environment}:{path}"))
@@ -168,14 +197,18 @@ impl WatchedTree {
     }
 
     fn current(&self, query: &Query) -> Result<(Answer, Nanos)> {
-        if let Some(Entry { answer, since, standing: Standing::Current { .. } }) = self.state.lock().entries.get(query)
-        {
-            return Ok((answer.clone(), *since));
+        let known = || self.state.lock().known(query).map(|(answer, since)| (answer.clone(), since));
+        if let Some(known) = known() {
+            return Ok(known);
         }
         if let Query::File { environment, path } | Query::Folder { environment, path } = query
             && environment.len() + path.len() > LONGEST_QUERY
         {
             brine_data::bail!("a path in the tree may be at most {LONGEST_QUERY} bytes long");
+        }
+        let _turn = self.turn(query);
+        if let Some(known) = known() {
+            return Ok(known);
         }
         // Hashing a large file takes long, so it is done unlocked and the stamps are checked again afterwards.
         let (roots, looked, mut probes) = (self.roots(), probe::now(), Probes::default());
@@ -186,9 +219,23 @@ impl WatchedTree {
         }
         Ok(state.record(query, answer, probes, looked))
     }
+
+    fn turn<'a>(&'a self, query: &'a Query) -> Turn<'a> {
+        let mut observing = self.observing.lock();
+        while !observing.insert(query.clone()) {
+            self.observed.wait(&mut observing);
+        }
+        Turn(self, query)
+    }
 }
 
 impl State {
+    /// The answer, and since when it holds.
+    fn known(&self, query: &Query) -> Option<(&Answer, Nanos)> {
+        let entry = self.entries.get(query).filter(|entry| matches!(entry.standing, Standing::Current { .. }))?;
+        Some((&entry.answer, entry.since))
+    }
+
     fn sweep(&mut self, roots: Pinned) {
         // Never backwards, even if the clock is set back.
         self.swept = probe::now().max(self.swept + 1);

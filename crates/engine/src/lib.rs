@@ -15,5 +15,5 @@ pub use brine_cache::Revision;
 pub use brine_modules::{Fleet, RunningJob, fleet};
 pub use execute::{execute, prepare_process};
 pub use job::{Call, JobSpec, Return, Scheduled, Setting};
-pub use server::{PillarMark, Served, TreeServer};
+pub use server::{KnownGrains, PillarMark, Served, TreeServer};
 pub use uplink::{DefinitionsRequest, Offline, PillarReply, PillarRequest, TreeReply, TreeRequest, Uplink};

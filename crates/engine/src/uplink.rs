@@ -63,7 +63,8 @@ impl Uplink for Offline {
 pub enum TreeRequest {
     Snapshot { revision: Option<Revision> },
     Answers { snapshot: Snapshot, queries: Vec<Query> },
-    Piece { environment: String, path: String, offset: u64 },
+    /// A master may ignore `length`.
+    Piece { environment: String, path: String, offset: u64, #[serde(default)] length: Option<u64> },
     Pillar(PillarRequest),
     Definitions(DefinitionsRequest),
     Sources,

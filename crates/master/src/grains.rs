@@ -1,20 +1,19 @@
 //! The grains that minions last sent. They are kept in MessagePack, which is a tenth the size of values.
 
 use std::collections::HashMap;
-use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use brine_cache::Digest;
 use brine_client::Client;
 use brine_config::Config;
 use brine_data::{Args, Context, Map, Result, Value, msgpack};
+use brine_engine::KnownGrains;
 use brine_store::{Embedded, Store};
 use brine_system::daemon;
-use brine_wire::MinionId;
+use brine_wire::{MinionId, body};
 use bytes::Bytes;
 use parking_lot::{Condvar, Mutex, RwLock};
-use serde::Deserializer;
-use serde::de::{IgnoredAny, MapAccess, Visitor};
 
 use crate::daemon::store_folder;
 
@@ -95,30 +94,17 @@ impl PackedGrains {
 
     /// Builds no value but the one.
     pub fn one(&self, name: &str) -> Result<Option<Value>> {
-        let mut decoder = rmp_serde::Deserializer::from_read_ref(&self.0);
-        decoder.deserialize_map(Entry(name)).context(|| "the stored grains are damaged")
+        body::entry(&self.0, name)?.map(msgpack::decode).transpose()
     }
 }
 
-struct Entry<'a>(&'a str);
-
-impl<'de> Visitor<'de> for Entry<'_> {
-    type Value = Option<Value>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a mapping")
+impl KnownGrains for PackedGrains {
+    fn digest(&self) -> Digest {
+        Digest::of(&self.0)
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Option<Value>, A::Error> {
-        let mut found = None;
-        while let Some(key) = entries.next_key::<Value>()? {
-            if key.as_str() == Some(self.0) {
-                found = Some(entries.next_value()?);
-            } else {
-                entries.next_value::<IgnoredAny>()?;
-            }
-        }
-        Ok(found)
+    fn values(&self) -> Result<Map> {
+        self.all()
     }
 }
 

@@ -1,20 +1,26 @@
 //! Which accepted minions a target means.
 
 use std::cell::OnceCell;
+use std::sync::OnceLock;
+use std::thread;
 use std::time::Instant;
 
 use brine_cache::{Digest, FileServer};
 use brine_config::Config;
-use brine_data::{Error, ErrorKind, Map, Result, Value, error};
-use brine_engine::Revision;
+use brine_data::{Context, Error, ErrorKind, Map, Result, Value, error};
 use brine_engine::fleet::peers::Selection;
+use brine_engine::{KnownGrains, Revision};
 use brine_target::Subject;
 use brine_wire::MinionId;
 use brine_wire::local::Target;
 
 use crate::Master;
+use crate::daemon::STACK_BYTES;
 use crate::grains::{self, PackedGrains};
 use crate::settings::Settings;
+
+/// The fewest pillars that are worth a thread.
+const SMALLEST_SHARE: usize = 64;
 
 /// The fleet as of one moment. Every method may block.
 pub struct Survey<'a> {
@@ -22,7 +28,7 @@ pub struct Survey<'a> {
     settings: &'a Settings,
     pub revision: Revision,
     /// When waiting for grains is over, from the first time that any are needed.
-    grains_due: OnceCell<Instant>,
+    grains_due: OnceLock<Instant>,
 }
 
 pub struct Matched {
@@ -34,7 +40,7 @@ pub struct Matched {
 
 impl<'a> Survey<'a> {
     pub fn new(master: &'a Master, settings: &'a Settings) -> Survey<'a> {
-        Survey { master, settings, revision: settings.trees.revision(), grains_due: OnceCell::new() }
+        Survey { master, settings, revision: settings.trees.revision(), grains_due: OnceLock::new() }
     }
 
     pub fn parse(&self, target: &Target) -> Result<brine_target::Target> {
@@ -59,15 +65,34 @@ impl<'a> Survey<'a> {
 
     pub fn resolve(&self, target: &brine_target::Target) -> Result<Matched> {
         let accepted = self.master.roster.accepted()?;
-        let mut minions = Vec::new();
-        for minion in accepted.iter() {
-            if self.matches(target, minion)? {
-                minions.push(minion.clone());
-            }
-        }
+        let minions = match target.reads_pillar() && accepted.len() > SMALLEST_SHARE {
+            true => self.select_on_all_cores(target, &accepted)?,
+            false => self.select(target, &accepted)?,
+        };
         let is_missing = |id: &&String| accepted.binary_search_by(|minion| minion.as_str().cmp(id)).is_err();
         let missing = target.listed_ids().unwrap_or_default().iter().filter(is_missing).cloned().collect();
         Ok(Matched { minions, missing })
+    }
+
+    fn select(&self, target: &brine_target::Target, among: &[MinionId]) -> Result<Vec<MinionId>> {
+        let matching = |minion: &MinionId| self.matches(target, minion).map(|fits| fits.then(|| minion.clone()));
+        among.iter().filter_map(|minion| matching(minion).transpose()).collect()
+    }
+
+    fn select_on_all_cores(&self, target: &brine_target::Target, among: &[MinionId]) -> Result<Vec<MinionId>> {
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        thread::scope(|scope| {
+            let start = |share| {
+                let thread = thread::Builder::new().name("targeting".into()).stack_size(STACK_BYTES);
+                thread.spawn_scoped(scope, move || self.select(target, share)).context(|| "cannot start a thread")
+            };
+            let shares = among.chunks(among.len().div_ceil(cores).max(SMALLEST_SHARE));
+            let mut minions = Vec::new();
+            for thread in shares.map(start).collect::<Vec<_>>() {
+                minions.extend(thread?.join().map_err(|_| error!("brine has a bug: targeting has failed"))??);
+            }
+            Ok(minions)
+        })
     }
 
     /// A minion that has never sent its grains matches nothing that depends on them, not even `not G@role:db`.
@@ -95,7 +120,7 @@ impl<'a> Survey<'a> {
         }
     }
 
-    pub fn pillar(&self, id: &str, grains: &Map) -> Result<Map> {
+    pub fn pillar(&self, id: &str, grains: &dyn KnownGrains) -> Result<Map> {
         self.settings.trees.pillar(id, grains, self.revision)
     }
 }
@@ -130,7 +155,7 @@ impl Candidate<'_> {
     }
 
     fn whole_pillar(&self) -> Result<&Map> {
-        let compiled = self.pillar.get_or_init(|| self.survey.pillar(self.id.as_str(), &self.all_grains()?));
+        let compiled = self.pillar.get_or_init(|| self.survey.pillar(self.id.as_str(), self.grains()?));
         compiled.as_ref().map_err(Clone::clone)
     }
 }

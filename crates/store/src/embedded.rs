@@ -14,7 +14,7 @@ use bytes::Bytes;
 use parking_lot::{Mutex, RwLock};
 use serde::de::DeserializeOwned;
 
-use crate::index::{self, CLOSED, Changes, ENDED, GRAINS, Index, JOB, OPEN, RELEASED, key};
+use crate::index::{self, BATCH, CLOSED, Changes, ENDED, GRAINS, Index, JOB, OPEN, RELEASED, Unindexed, key};
 use crate::large::Large;
 use crate::mine::Mine;
 use crate::mine_files::MineFiles;
@@ -24,6 +24,8 @@ use crate::{Record, Release, Retention, Staged, Store, StoredJob};
 /// Records are dropped a segment at a time, so a segment is closed at this size or this age.
 const SEGMENT_BYTES: u64 = 64 << 20;
 const SEGMENT_AGE: Duration = Duration::from_secs(3600);
+/// Indexing a return costs more than storing it, so it waits for the next look-up or pruning, up to this many.
+const MOST_UNINDEXED: usize = 128 << 10;
 
 pub struct Embedded {
     segments: Segments,
@@ -32,6 +34,7 @@ pub struct Embedded {
     /// `None` after a failure, until it has been rebuilt. sled takes no more work once its disk has been full.
     index: RwLock<Option<Index>>,
     index_folder: PathBuf,
+    unindexed: Mutex<Unindexed>,
     tail: Mutex<Tail>,
     _lock: File,
 }
@@ -62,13 +65,40 @@ impl Embedded {
         };
         let (large, index) = (Large::within(folder), RwLock::new(Some(index)));
         let mine = MineFiles::open(&folder.join("mine"))?;
-        let store = Embedded { segments, large, mine, index, index_folder, tail: Mutex::new(tail), _lock: lock };
+        let (unindexed, tail) = (Mutex::default(), Mutex::new(tail));
+        let store = Embedded { segments, large, mine, index, index_folder, unindexed, tail, _lock: lock };
         // What the last master wrote and never synced may now be acknowledged.
         end.map_or(Ok(()), |end| store.sync_file(&private::open(&store.segments.path(end.segment))?))?;
         Ok(store)
     }
 
+    /// With every record that has been appended.
     fn index(&self) -> Result<Index> {
+        let waiting = self.unindexed.lock().count();
+        self.index_oldest(waiting)?;
+        self.index_as_it_is()
+    }
+
+    /// The lock is let go between batches, so that appending carries on.
+    fn index_oldest(&self, at_least: usize) -> Result<()> {
+        for _ in 0..=at_least / BATCH {
+            let mut unindexed = self.unindexed.lock();
+            let Some(changes) = unindexed.take_batch() else { break };
+            self.update_index(changes)?;
+        }
+        Ok(())
+    }
+
+    fn index_later(&self, records: Vec<(Vec<u8>, Position)>, end: Position) -> Result<()> {
+        self.index_as_it_is()?;
+        let mut unindexed = self.unindexed.lock();
+        unindexed.add(records, end);
+        let excess = unindexed.count().checked_sub(MOST_UNINDEXED);
+        drop(unindexed);
+        excess.map_or(Ok(()), |excess| self.index_oldest(excess))
+    }
+
+    fn index_as_it_is(&self) -> Result<Index> {
         self.index
             .read()
             .clone()
@@ -76,14 +106,15 @@ impl Embedded {
     }
 
     fn update_index(&self, changes: Changes) -> Result<()> {
-        self.index()?.apply(changes).inspect_err(|_| *self.index.write() = None)
+        self.index_as_it_is()?.apply(changes).inspect_err(|_| *self.index.write() = None)
     }
 
     /// Holding the tail keeps records from being added meanwhile.
     fn heal_index(&self, _: &Tail) -> Result<()> {
-        if let Err(error) = self.index().and_then(|index| index.check()) {
+        if let Err(error) = self.index_as_it_is().and_then(|index| index.check()) {
             tracing::warn!("rebuilding the job index: {error}");
-            *self.index.write() = None;
+            let mut unindexed = self.unindexed.lock();
+            (*unindexed, *self.index.write()) = Default::default();
             let (index, _) = rebuild_index(&self.index_folder, &self.segments)?;
             *self.index.write() = Some(index);
         }
@@ -98,9 +129,7 @@ impl Embedded {
     fn rotate(&self, tail: &mut Tail) -> Result<()> {
         self.sync_file(&tail.file)?;
         *tail = Tail::create(&self.segments, tail.end.segment + 1)?;
-        let mut changes = Changes::default();
-        changes.mark(tail.end);
-        self.update_index(changes)
+        self.index_later(Vec::new(), tail.end)
     }
 
     fn sync_file(&self, file: &File) -> Result<()> {
@@ -181,12 +210,12 @@ fn load_index(folder: &Path, segments: &Segments) -> Result<(Index, Option<Posit
     Ok((index, end))
 }
 
-fn encode(record: &Record) -> Result<(Vec<u8>, Vec<u8>)> {
+fn encode(record: &Record) -> Result<(Vec<u8>, Bytes)> {
     Ok(match record {
-        Record::Job(job) => (key(JOB, job.jid, None), msgpack::encode(job)?),
-        Record::Released { jid, release } => (key(RELEASED, *jid, release.minions.first()), msgpack::encode(release)?),
-        Record::Ended { jid, minion, outcome } => (key(ENDED, *jid, Some(minion)), outcome.0.to_vec()),
-        Record::Closed { jid } => (key(CLOSED, *jid, None), Vec::new()),
+        Record::Job(job) => (key(JOB, job.jid, None), msgpack::encode(job)?.into()),
+        Record::Released { jid, release } => (key(RELEASED, *jid, release.minions.first()), msgpack::encode(release)?.into()),
+        Record::Ended { jid, minion, outcome } => (key(ENDED, *jid, Some(minion)), outcome.0.clone()),
+        Record::Closed { jid } => (key(CLOSED, *jid, None), Bytes::new()),
     })
 }
 
@@ -200,17 +229,17 @@ impl Store for Embedded {
         if tail.end.offset > SEGMENT_BYTES {
             self.rotate(&mut tail)?;
         }
-        let (mut bytes, mut changes, start) = (Vec::new(), Changes::default(), tail.end);
+        let (mut bytes, mut places, start) = (Vec::new(), Vec::new(), tail.end);
         let after = |bytes: &[u8]| Position { offset: start.offset + bytes.len() as u64, ..start };
         for record in records {
             let (key, value) = encode(record)?;
-            changes.add(&key, after(&bytes));
+            let at = after(&bytes);
             write_entry(&mut bytes, &key, &value)?;
+            places.push((key, at));
         }
-        changes.mark(after(&bytes));
         let written = tail.file.write_all_at(&bytes, start.offset);
         let written = written.context(|| format!("cannot write {}", self.segments.path(start.segment).display()));
-        match written.and_then(|()| self.update_index(changes).or_else(|_| self.heal_index(&tail))) {
+        match written.and_then(|()| self.index_later(places, after(&bytes)).or_else(|_| self.heal_index(&tail))) {
             Ok(()) => tail.end = after(&bytes),
             Err(error) => {
                 let _ = tail.file.set_len(start.offset);
@@ -267,6 +296,8 @@ impl Store for Embedded {
     fn prune(&self, retention: Retention) -> Result<()> {
         let aside = self.large.sizes();
         let with_aside = |segment: u64, length: u64| length + aside.get(&segment).copied().unwrap_or(0);
+        // If this fails, the index is rebuilt below.
+        let _ = self.index();
         let current = {
             let mut tail = self.tail.lock();
             self.heal_index(&tail)?;
@@ -298,7 +329,7 @@ impl Store for Embedded {
     }
 
     fn set_grains(&self, minion: &MinionId, grains: Option<&[u8]>) -> Result<()> {
-        self.index()?.set(&[&[GRAINS], minion.as_str().as_bytes()].concat(), grains)
+        self.index_as_it_is()?.set(&[&[GRAINS], minion.as_str().as_bytes()].concat(), grains)
     }
 
     fn all_grains(&self) -> Result<Vec<(MinionId, Vec<u8>)>> {

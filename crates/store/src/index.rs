@@ -1,5 +1,6 @@
 //! Where each record is, in sled. All of it can be rebuilt from the segments, except grains, which minions resend.
 
+use std::collections::VecDeque;
 use std::path::Path;
 
 use brine_data::{Context, Result};
@@ -7,7 +8,9 @@ use brine_wire::{Jid, MinionId};
 
 use crate::segments::Position;
 
-const CACHE_BYTES: u64 = 16 << 20;
+/// sled takes about three times what it is given.
+const CACHE_BYTES: u64 = 4 << 20;
+pub const BATCH: usize = 256;
 
 /// The first byte of a key. Those of records are the same in the segments.
 pub const JOB: u8 = b'j';
@@ -45,7 +48,7 @@ pub struct Changes {
 impl Changes {
     /// sled holds many times the size of a batch in memory until all of it is applied.
     pub fn is_full(&self) -> bool {
-        self.records >= 256
+        self.records >= BATCH
     }
 
     pub fn add(&mut self, key: &[u8], at: Position) {
@@ -68,6 +71,39 @@ impl Changes {
 
     pub fn mark(&mut self, indexed_up_to: Position) {
         self.batch.insert(MARK, &encode(indexed_up_to));
+    }
+}
+
+/// Records that are written and not yet indexed, oldest first.
+#[derive(Default)]
+pub struct Unindexed {
+    records: VecDeque<(Vec<u8>, Position)>,
+    /// Where the last of them ends, until the index is marked there.
+    end: Option<Position>,
+}
+
+impl Unindexed {
+    pub fn add(&mut self, records: Vec<(Vec<u8>, Position)>, end: Position) {
+        self.records.extend(records);
+        self.end = Some(end);
+    }
+
+    pub fn count(&self) -> usize {
+        self.records.len()
+    }
+
+    /// `None` if the index is up to date.
+    pub fn take_batch(&mut self) -> Option<Changes> {
+        let (end, mut changes) = (self.end?, Changes::default());
+        self.records.drain(..BATCH.min(self.records.len())).for_each(|(key, at)| changes.add(&key, at));
+        match self.records.front() {
+            Some((_, next)) => changes.mark(*next),
+            None => {
+                changes.mark(end);
+                *self = Unindexed::default();
+            }
+        }
+        Some(changes)
     }
 }
 

@@ -155,3 +155,15 @@ fn an_index_that_has_failed_is_rebuilt_by_the_next_write_or_pruning() {
     store.prune(EVERYTHING).unwrap();
     assert_eq!(store.outcome(jid(2), &web1()).unwrap(), Some(outcome(10)));
 }
+
+#[test]
+fn records_that_wait_for_the_index_are_found_at_once_and_after_a_stop() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Embedded::open(folder.path()).unwrap();
+    (1..=300).for_each(|number| add_finished(&store, number, 10));
+    assert_eq!(store.outcome(jid(300), &web1()).unwrap(), Some(outcome(10)));
+    (301..=600).for_each(|number| add_finished(&store, number, 10));
+    drop(store);
+    let store = Embedded::open(folder.path()).unwrap();
+    assert_eq!((jids(&store).len(), store.open_jobs().unwrap().len()), (600, 0));
+}

@@ -13,9 +13,43 @@ pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
     msgpack::decode(bytes)
 }
 
+/// The value under a text key of a mapping, still in MessagePack. Nothing is built on the way to it.
+pub fn entry<'a>(mapping: &'a [u8], key: &str) -> Result<Option<&'a [u8]>> {
+    let find = || {
+        let mut rest = match mapping.split_first()? {
+            (0x80..=0x8f, rest) => rest,
+            (0xde, rest) => rest.get(2..)?,
+            (0xdf, rest) => rest.get(4..)?,
+            _ => return None,
+        };
+        while !rest.is_empty() {
+            let ((name, _), (value, _)) = (take_value(&mut rest)?, take_value(&mut rest)?);
+            if text_in(name) == Some(key.as_bytes()) {
+                return Some(Some(value));
+            }
+        }
+        Some(None)
+    };
+    find().ok_or_else(|| error!("malformed MessagePack"))
+}
+
+fn text_in(value: &[u8]) -> Option<&[u8]> {
+    match value.split_first()? {
+        (0xa0..=0xbf, text) => Some(text),
+        (marker @ 0xd9..=0xdb, rest) => rest.get(1 << (marker - 0xd9)..),
+        _ => None,
+    }
+}
+
 /// Scalars and containers alike. `None` unless the bytes are exactly one value, with all the items that its
 /// containers claim: decoders reserve room for those in advance.
 fn count_values(mut bytes: &[u8]) -> Option<usize> {
+    take_value(&mut bytes).filter(|_| bytes.is_empty()).map(|(_, count)| count)
+}
+
+/// Splits off the first value, and counts it with all that is in it.
+fn take_value<'a>(input: &mut &'a [u8]) -> Option<(&'a [u8], usize)> {
+    let mut bytes = *input;
     let (mut count, mut owed) = (0, 1_usize);
     while owed > 0 {
         let (marker, rest) = bytes.split_first()?;
@@ -43,7 +77,7 @@ fn count_values(mut bytes: &[u8]) -> Option<usize> {
         (bytes, owed) = (rest.get(payload..)?, (owed - 1).checked_add(items)?);
         count += 1;
     }
-    bytes.is_empty().then_some(count)
+    Some((input.split_off(..input.len() - bytes.len())?, count))
 }
 
 #[cfg(test)]
@@ -59,6 +93,21 @@ mod tests {
         let others = vec![Value::Null, 1.5.into(), Value::Bytes(vec![0xc0; 300]), vec![true; 20].into()];
         let whole = map! { "texts" => texts.to_vec(), "numbers" => numbers.to_vec(), "others" => others };
         assert_eq!(count_values(&msgpack::encode(&whole).unwrap()), Some(1 + 3 * 2 + 6 + 8 + 4 + 20));
+    }
+
+    #[test]
+    fn an_entry_is_found_without_decoding_the_others() {
+        for size in [1, 15, 16, 300] {
+            let mut whole = map! { 7 => "seven", "inner" => map! { "absent" => 1 } };
+            whole.extend((0..size).map(|length| ("k".repeat(length), vec![length; 3])));
+            let packed = msgpack::encode(&whole).unwrap();
+            for (key, value) in whole.iter().skip(1) {
+                let found = entry(&packed, key.as_str().unwrap()).unwrap().unwrap();
+                assert_eq!(&msgpack::decode::<Value>(found).unwrap(), value);
+            }
+            assert_eq!(entry(&packed, "absent").unwrap(), None);
+            assert!(entry(&packed[..packed.len() - 1], "absent").is_err());
+        }
     }
 
     #[test]

@@ -2,15 +2,20 @@
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
-use std::io::{BufRead, ErrorKind, Write};
+use std::convert::Infallible;
+use std::future::poll_fn;
+use std::io::{self, BufRead, ErrorKind, Read, Write};
+use std::pin::{Pin, pin};
 use std::sync::Arc;
+use std::task::{self, Poll, ready};
 use std::time::Duration;
 
 use brine_data::{Context, Result, bail, error};
 use bytes::{Buf, Bytes};
 use serde::de::DeserializeOwned;
+use tokio::io::{AsyncRead, ReadBuf};
 use tokio::net::TcpStream;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, Sleep, sleep};
 
 use crate::chunks::{Joiner, Splitter};
 use crate::zmtp::{self, Decoder, Role};
@@ -24,10 +29,13 @@ const SILENCE: Duration = Duration::from_secs(30);
 const LONGEST_FRAME: usize = 256 << 10;
 const LONGEST_MESSAGE_FROM_A_STRANGER: usize = 4 << 10;
 const OUTBOX_LIMIT: usize = 64 << 20;
+/// The most that is read at once: while only brief messages are expected, and otherwise.
+const GLANCE: usize = 2 << 10;
+const GULP: usize = 128 << 10;
 
 thread_local! {
     /// Shared, so that an idle connection holds no buffer.
-    static SCRATCH: RefCell<Vec<u8>> = RefCell::new(vec![0; 64 << 10]);
+    static SCRATCH: RefCell<Vec<u8>> = RefCell::new(vec![0; GULP]);
 }
 
 pub struct Channel {
@@ -41,6 +49,10 @@ pub struct Channel {
     unsent: Bytes,
     last_read: Instant,
     last_written: Instant,
+    /// Never later than the peer is to be given up. It is moved only when it rings, which spares each message a timer.
+    alarm: Pin<Box<Sleep>>,
+    /// Whether the last read took all that it could.
+    brimming: bool,
 }
 
 impl Channel {
@@ -59,9 +71,11 @@ impl Channel {
             unsent: role.opening().into(),
             last_read: Instant::now(),
             last_written: Instant::now(),
+            alarm: Box::pin(sleep(SILENCE)),
+            brimming: false,
         };
         while channel.tls.is_handshaking() {
-            channel.pump().await?;
+            channel.pump(GULP).await?;
         }
         let key = channel.tls.peer_certificates().and_then(<[_]>::first);
         let key = PublicKey::from_der(key.ok_or_else(|| error!("the peer showed no key"))?)?;
@@ -84,7 +98,27 @@ impl Channel {
             if let Some(bytes) = self.inbox.pop_front() {
                 return message::unpack(bytes);
             }
-            self.pump().await?;
+            self.pump(GULP).await?;
+        }
+    }
+
+    /// As [`Channel::receive`], but `None` as soon as the peer has much to say. The rest then waits in the socket,
+    /// where it holds the peer back and takes none of this process's memory.
+    pub async fn receive_if_brief<M: DeserializeOwned>(&mut self) -> Result<Option<(M, Bytes)>> {
+        loop {
+            match self.inbox.pop_front() {
+                Some(bytes) => return message::unpack(bytes).map(Some),
+                None if self.brimming => return Ok(None),
+                None => self.pump(GLANCE).await?,
+            }
+        }
+    }
+
+    /// Writes all that is put in the outbox, and reads nothing. It is safe to cancel.
+    pub async fn only_send(&mut self) -> Result<Infallible> {
+        loop {
+            self.flush().await?;
+            self.outbox.changed().await;
         }
     }
 
@@ -100,7 +134,7 @@ impl Channel {
         }
     }
 
-    async fn pump(&mut self) -> Result<()> {
+    async fn pump(&mut self, most: usize) -> Result<()> {
         self.refill()?;
         if self.unsent.is_empty()
             && let Some(reason) = self.outbox.finished()
@@ -110,14 +144,29 @@ impl Channel {
         self.write()?;
         self.refill()?;
         let writing = !self.unsent.is_empty();
-        let last_sign_of_life = if writing { self.last_read.min(self.last_written) } else { self.last_read };
-        tokio::select! {
-            biased;
-            ready = self.socket.readable() => ready.context(|| "the connection failed").and_then(|()| self.read()),
-            _ = self.socket.writable(), if writing => Ok(()),
-            () = std::future::ready(()), if !writing && self.outbox.finished().is_some() => Ok(()),
-            () = self.outbox.changed() => Ok(()),
-            () = sleep_until(last_sign_of_life + SILENCE) => bail!("no sign of life for {} s", SILENCE.as_secs()),
+        let outbox = self.outbox.clone();
+        let mut changed = pin!(outbox.changed());
+        poll_fn(|task| {
+            if let Poll::Ready(read) = self.poll_read(task, most) {
+                return Poll::Ready(read);
+            }
+            let can_go_on = if writing { self.socket.poll_write_ready(task).is_ready() } else { outbox.finished().is_some() };
+            if can_go_on || changed.as_mut().poll(task).is_ready() {
+                return Poll::Ready(Ok(()));
+            }
+            self.poll_silence(task, writing)
+        })
+        .await
+    }
+
+    fn poll_silence(&mut self, task: &mut task::Context<'_>, writing: bool) -> Poll<Result<()>> {
+        loop {
+            ready!(self.alarm.as_mut().poll(task));
+            let last_sign_of_life = if writing { self.last_read.min(self.last_written) } else { self.last_read };
+            if last_sign_of_life.elapsed() >= SILENCE {
+                return Poll::Ready(Err(error!("no sign of life for {} s", SILENCE.as_secs())));
+            }
+            self.alarm.as_mut().reset(last_sign_of_life + SILENCE);
         }
     }
 
@@ -130,15 +179,19 @@ impl Channel {
         if !plain.is_empty() {
             self.tls.writer().write_all(&plain).context(|| "TLS failed")?;
         }
-        let mut records = Vec::new();
-        while self.tls.wants_write() {
-            self.tls.write_tls(&mut records).context(|| "TLS failed")?;
-        }
-        if !records.is_empty() {
-            let mut frame = Vec::with_capacity(records.len() + 9);
-            zmtp::write_header(&mut frame, records.len(), false);
-            frame.extend(records);
+        if self.tls.wants_write() {
+            // The records are written behind room for the longest header, and the real one is put up against them.
+            let mut frame = Vec::with_capacity(plain.len() + plain.len() / 256 + 64);
+            frame.resize(zmtp::LONGEST_HEADER, 0);
+            while self.tls.wants_write() {
+                self.tls.write_tls(&mut frame).context(|| "TLS failed")?;
+            }
+            let mut header = Vec::with_capacity(zmtp::LONGEST_HEADER);
+            zmtp::write_header(&mut header, frame.len() - zmtp::LONGEST_HEADER, false);
+            let start = zmtp::LONGEST_HEADER - header.len();
+            frame[start..zmtp::LONGEST_HEADER].copy_from_slice(&header);
             (self.unsent, self.last_written) = (frame.into(), Instant::now());
+            self.unsent.advance(start);
         }
         Ok(())
     }
@@ -159,20 +212,29 @@ impl Channel {
         Ok(())
     }
 
-    fn read(&mut self) -> Result<()> {
+    /// Through `AsyncRead`, which takes a short read to mean that the socket is empty, and so saves a second call.
+    fn poll_read(&mut self, task: &mut task::Context<'_>, most: usize) -> Poll<Result<()>> {
         SCRATCH.with_borrow_mut(|scratch| {
-            let mut input = match self.socket.try_read(scratch) {
-                Ok(0) => bail!("the peer closed the connection"),
-                Ok(count) => &scratch[..count],
-                Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(()),
-                Err(error) => bail!("the connection failed: {error}"),
-            };
-            self.last_read = Instant::now();
-            while let Some(piece) = self.frames.next(&mut input)? {
-                self.decrypt(piece.bytes)?;
-            }
-            Ok(())
+            let mut buffer = ReadBuf::new(&mut scratch[..most]);
+            let read = ready!(Pin::new(&mut self.socket).poll_read(task, &mut buffer));
+            self.brimming = buffer.remaining() == 0;
+            Poll::Ready(read.context(|| "the connection failed").and_then(|()| self.take_in(buffer.filled())))
         })
+    }
+
+    fn take_in(&mut self, mut input: &[u8]) -> Result<()> {
+        if input.is_empty() {
+            bail!("the peer closed the connection");
+        }
+        self.last_read = Instant::now();
+        while let Some(piece) = self.frames.next(&mut input)? {
+            self.decrypt(piece.bytes)?;
+        }
+        if !self.inbox.is_empty() {
+            // rustls shrinks its buffer only before a read, and an idle connection would keep one for a whole record.
+            let _ = self.tls.read_tls(&mut NothingYet);
+        }
+        Ok(())
     }
 
     fn decrypt(&mut self, mut records: &[u8]) -> Result<()> {
@@ -191,6 +253,14 @@ impl Channel {
             }
         }
         Ok(())
+    }
+}
+
+struct NothingYet;
+
+impl Read for NothingYet {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        Err(ErrorKind::WouldBlock.into())
     }
 }
 

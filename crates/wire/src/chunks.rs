@@ -10,6 +10,8 @@ use crate::zmtp::take;
 
 pub const CHUNK: usize = 32 << 10;
 const HEADER: usize = 3;
+/// Fewer would spend more on system calls than on encryption.
+const CHUNKS_AT_ONCE: usize = 4;
 
 const WHOLE: u8 = 0;
 const PART: u8 = 1;
@@ -21,7 +23,7 @@ pub struct Splitter {
 }
 
 impl Splitter {
-    /// The next chunks to send: about `CHUNK` bytes of small messages, and one chunk of a large one.
+    /// The next chunks to send: about `CHUNK` bytes of small messages, and a few chunks of a large one.
     pub fn next(&mut self, outbox: &Outbox) -> Vec<u8> {
         let mut out = Vec::new();
         while out.len() < CHUNK
@@ -31,8 +33,12 @@ impl Splitter {
         }
         let bulk = self.bulk.take().or_else(|| outbox.take_bulk().map(|packet| packet.head.chain(packet.body)));
         if let Some(mut rest) = bulk {
-            let kind = if rest.remaining() > CHUNK { PART } else { LAST_PART };
-            write_chunk(&mut out, kind, (&mut rest).take(CHUNK));
+            let chunks = rest.remaining().div_ceil(CHUNK).min(CHUNKS_AT_ONCE);
+            out.reserve(rest.remaining().min(chunks * CHUNK) + chunks * HEADER);
+            for _ in 0..chunks {
+                let kind = if rest.remaining() > CHUNK { PART } else { LAST_PART };
+                write_chunk(&mut out, kind, (&mut rest).take(CHUNK));
+            }
             self.bulk = Some(rest).filter(Buf::has_remaining);
         }
         out
@@ -40,6 +46,7 @@ impl Splitter {
 }
 
 fn write_chunk(out: &mut Vec<u8>, kind: u8, contents: impl Buf) {
+    out.reserve(HEADER + contents.remaining());
     out.push(kind);
     out.put_u16(contents.remaining() as u16);
     out.put(contents);

@@ -154,7 +154,8 @@ pub enum ToMinion {
 
 /// The head's length in four bytes, the head, and the body.
 pub fn pack(message: &impl Serialize, body: Bytes) -> Packet {
-    let mut head = vec![0; 4];
+    let mut head = Vec::with_capacity(96);
+    head.extend([0; 4]);
     // Heads are plain structs, and writing them to memory cannot fail. If it did, the peer would refuse the rest.
     let _ = rmp_serde::encode::write_named(&mut head, message);
     let length = (head.len() - 4) as u32;

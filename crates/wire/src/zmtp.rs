@@ -7,6 +7,8 @@ const GREETING_LENGTH: usize = 64;
 const MECHANISM: std::ops::Range<usize> = 12..32;
 const LONGEST_COMMAND: u64 = 1024;
 
+pub(crate) const LONGEST_HEADER: usize = 9;
+
 const MORE: u8 = 1;
 const LONG: u8 = 2;
 const COMMAND: u8 = 4;
@@ -127,7 +129,7 @@ impl Decoder {
             return Ok(false);
         }
         let flags = self.partial[0];
-        if flags & LONG != 0 && !self.gather(input, 9) {
+        if flags & LONG != 0 && !self.gather(input, LONGEST_HEADER) {
             return Ok(false);
         }
         let length = self.partial[1..].iter().fold(0, |length, byte| length << 8 | u64::from(*byte));

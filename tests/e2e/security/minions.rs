@@ -34,7 +34,7 @@ fn rule_03_no_id_environment_or_path_leaves_its_folder() {
 
     let mut peer = Peer::minion(&fleet, "web1");
     let mut read = |environment: &str, path: &str| {
-        let request = TreeRequest::Piece { environment: environment.into(), path: path.into(), offset: 0 };
+        let request = TreeRequest::Piece { environment: environment.into(), path: path.into(), offset: 0, length: None };
         String::from_utf8_lossy(&peer.ask(Question::Tree, &request).unwrap_or_default()).into_owned()
     };
     assert!(read("base", "open").contains("public"));
@@ -67,7 +67,7 @@ fn rule_06_a_minion_cannot_speak_for_another() {
     assert!(!pillar_of(&mut liar).contains("swordfish"));
     assert!(!fleet.exec(&["--preview-target", "-G", "id:db1"]).success().stdout.contains("web1"));
 
-    let jid = fleet.submit(&["db1", "test.ping"]);
+    let jid = fleet.submit(&["db1", "test.true"]);
     finish(&mut liar, jid.parse().unwrap(), msgpack::encode(&returned("forged")).unwrap());
     finish(&mut honest, jid.parse().unwrap(), msgpack::encode(&returned("true")).unwrap());
     finish(&mut honest, jid.parse().unwrap(), msgpack::encode(&returned("second thoughts")).unwrap());

@@ -93,8 +93,7 @@ impl<'a> Fleet<'a> {
         let echo = median(echo::rounds(self.options, self.size).await?);
         let (mut printed, mut stored, mut cpu) = (Vec::new(), Vec::new(), Vec::new());
         for _ in 0..self.options.runs {
-            let job = self.job(self.size, &[ALL, "test.ping"]).await?;
-            self.expect_printed("True", self.size)?;
+            let job = self.ping_all().await?;
             printed.push(job.printed);
             stored.push(job.stored);
             cpu.push(job.cpu);
@@ -102,7 +101,7 @@ impl<'a> Fleet<'a> {
         let stored = median(stored);
         self.figures.time("bare echo", echo, Growth::Linear);
         self.figures.time("ping: printed", median(printed), Growth::Linear);
-        self.figures.time("ping: printed and acknowledged", stored, Growth::Linear);
+        self.figures.time("ping: printed and on disk", stored, Growth::Linear);
         self.figures.add("ping / bare echo", stored.div_duration_f64(echo), Growth::None);
         self.figures.time("ping: master CPU", median(cpu), Growth::Linear);
         Ok(())
@@ -173,9 +172,19 @@ impl<'a> Fleet<'a> {
         let (first, later) = delays.pings.split_at(1);
         self.figures.time("restart: first answer of one minion", first[0], Growth::None);
         self.figures.delays("restart: later pings of it", later.to_vec());
-        self.job(self.size, &[ALL, "test.ping"]).await?;
-        self.expect_printed("True", self.size)?;
+        self.ping_all().await?;
         Ok(self)
+    }
+
+    /// A ping is not acknowledged. Its returns are written before they are printed, so syncing the job store once
+    /// more gives a time by which the last was on disk.
+    async fn ping_all(&self) -> Result<Job> {
+        let cpu = self.master.cpu()?;
+        let printed = self.site.exec(&[ALL, "test.ping"]).await?;
+        let ended = Instant::now();
+        self.site.sync_job_store()?;
+        let job = Job { printed, stored: printed + ended.elapsed(), cpu: self.master.cpu()? - cpu };
+        self.expect_printed("True", self.size).map(|()| job)
     }
 
     /// Runs a command, and waits until the master has acknowledged `count` returns.
@@ -218,7 +227,7 @@ impl<'a> Fleet<'a> {
 
 struct Job {
     printed: Duration,
-    /// Until the command has ended and the last minion has its acknowledgement.
+    /// Until the command has ended and the last return is known to be on disk.
     stored: Duration,
     cpu: Duration,
 }

@@ -92,6 +92,12 @@ impl Site {
         brine_wire::key_folder(&self.path("master/pki")).join("minions")
     }
 
+    pub fn sync_job_store(&self) -> Result<()> {
+        let sync = |entry: std::io::Result<fs::DirEntry>| File::open(entry?.path())?.sync_data();
+        let segments = fs::read_dir(self.path("master/state/store/jobs"));
+        segments.and_then(|mut segments| segments.try_for_each(sync)).context(|| "cannot sync the job store")
+    }
+
     /// Edits the one file on which every minion's sealed pillar depends.
     pub fn set_release(&self, release: u32) -> Result<()> {
         let settings: String = (0..20).map(|number| format!("  key{number:02}: {}\n", number * 1000)).collect();
@@ -150,6 +156,7 @@ impl Site {
         let places = |name: &str| {
             let root = self.path(name).display().to_string();
             format!("root_dir: {root}\npki_dir: {root}/pki\nsock_dir: {root}/sock\ncachedir: {root}/cache\n")
+                + &format!("state_dir: {root}/state\n")
         };
         let roots = |name: &str| format!("{{base: ['{}']}}", self.path(name).display());
         let (host, port) = (self.address.ip(), self.address.port());

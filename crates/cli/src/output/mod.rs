@@ -82,12 +82,22 @@ impl<'a> Hints<'a> {
 
 impl Printer {
     pub fn show(&self, data: &Value, hints: Hints<'_>) -> Result<()> {
+        self.write(&self.lines(data, hints)?)
+    }
+
+    /// What [`Printer::show`] would write.
+    pub fn lines(&self, data: &Value, hints: Hints<'_>) -> Result<String> {
         let suggested = hints.outputter.and_then(|name| Format::from_str(name, false).ok());
-        let text = render(data, self.format.or(suggested).unwrap_or(Format::Nested), &self.style, hints.failed)?;
-        match (text.trim_end(), self.file.as_ref()) {
+        let mut text = render(data, self.format.or(suggested).unwrap_or(Format::Nested), &self.style, hints.failed)?;
+        text.truncate(text.trim_end().len());
+        Ok(if text.is_empty() { text } else { text + "\n" })
+    }
+
+    pub fn write(&self, lines: &str) -> Result<()> {
+        match (lines, self.file.as_ref()) {
             ("", _) => Ok(()),
-            (text, Some(mut file)) => writeln!(file, "{text}").context(|| "cannot write the output file"),
-            (text, None) => console::print(text),
+            (text, Some(mut file)) => file.write_all(text.as_bytes()).context(|| "cannot write the output file"),
+            (text, None) => console::write(text).map(drop),
         }
     }
 

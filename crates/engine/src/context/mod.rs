@@ -18,7 +18,7 @@ use brine_render::{Rendered, Table};
 use brine_system::Host;
 use parking_lot::Mutex;
 pub(crate) use renders::{Order, TreeKind};
-pub(crate) use trace::{Input, Trace, digest_of};
+pub(crate) use trace::{Input, Trace, Traced, digest_of};
 
 use crate::Setting;
 use crate::pillar::{PillarFiles, PillarView, Pillars};
@@ -208,7 +208,7 @@ impl Context {
         self.scope.options.contains_key("__pillar")
     }
 
-    fn record(&self, input: impl FnOnce() -> Input) {
+    pub fn record(&self, input: impl FnOnce() -> Input) {
         if let Some(trace) = &self.trace {
             trace.record(input());
         }

@@ -132,6 +132,11 @@ impl FileServer for Context {
         self.resources.trees.states().fetch(environment, path)
     }
 
+    fn stream(&self, environment: &str, path: &str, sink: &mut dyn std::io::Write) -> Result<bool> {
+        self.record(|| Input::Tree(TreeKind::States, Query::file(environment, path)));
+        self.resources.trees.states().stream(environment, path, sink)
+    }
+
     fn read(&self, environment: &str, path: &str) -> Result<Option<Vec<u8>>> {
         self.read_in(TreeKind::States, environment, path)
     }

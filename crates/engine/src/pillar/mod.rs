@@ -11,12 +11,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use brine_cache::Digest;
 use brine_config::Config;
-use brine_data::{ErrorKind, Map, Result, Value};
+use brine_data::{Error, ErrorKind, Map, Result, Value};
 use brine_modules::Scope;
-use brine_pillar::{Definition, Placement, Shared};
+use brine_pillar::{Assignment, Definition, Placement, Shared};
 use bundled::BundledFiles;
 use parking_lot::Mutex;
-pub(crate) use tree::{PillarFiles, PillarTree, render};
+pub(crate) use tree::{Disclosures, PillarFiles, PillarTree, render};
 
 use crate::context::{Context, digest_of};
 use crate::trees::Trees;
@@ -46,11 +46,7 @@ impl Pillars {
         }
         // Not under the lock: a pillar file may call a function that refreshes the pillar.
         let refreshed = self.refreshes.load(Ordering::SeqCst) > 0;
-        let compiled =
-            compile(&context.traced_by(None), environment.as_deref(), refreshed).map_err(|error| match error.kind() {
-                ErrorKind::Superseded | ErrorKind::Pillar => error,
-                _ => error.within("the pillar cannot be compiled").of_kind(ErrorKind::Pillar),
-            });
+        let compiled = compile(&context.traced_by(None), environment.as_deref(), refreshed).map_err(not_compiled);
         self.compiled.lock().entry(environment.clone()).or_insert(compiled).clone()
     }
 }
@@ -63,12 +59,22 @@ fn compile(context: &Context, environment: Option<&str>, refreshed: bool) -> Res
         }
         _ => PillarTree::open(context, environment, Placement::Masterless, refreshed)?.assign()?,
     };
-    let values = assignment.assemble(&|file, bundle| {
+    Ok(Compiled { values: assemble(context, environment, &assignment)?, settings: assignment.shared })
+}
+
+pub(crate) fn assemble(context: &Context, environment: Option<&str>, assignment: &Assignment) -> Result<Map> {
+    assignment.assemble(&|file, bundle| {
         let files =
             bundle.map(|bundle| PillarFiles { files: Arc::new(BundledFiles(bundle.clone())), repository: None });
         tree::render(&context.for_pillar(files, environment, Map::new()), &assignment.shared, file)
-    })?;
-    Ok(Compiled { values, settings: assignment.shared })
+    })
+}
+
+pub(crate) fn not_compiled(error: Error) -> Error {
+    match error.kind() {
+        ErrorKind::Superseded | ErrorKind::Pillar => error,
+        _ => error.within("the pillar cannot be compiled").of_kind(ErrorKind::Pillar),
+    }
 }
 
 pub(crate) fn definitions(context: &Context, environment: Option<&str>, key: &[String]) -> Result<Vec<Definition>> {

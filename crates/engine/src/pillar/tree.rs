@@ -1,19 +1,21 @@
 //! The pillar tree, on the host that holds it.
 
+use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
 
 use brine_cache::git::Mirrors;
-use brine_cache::{FileServer, LocalFiles, PinnedFiles};
+use brine_cache::{Digest, Exact, FileServer, LocalFiles, PinnedFiles, Query};
 use brine_data::{Args, Location, Map, Result, Value, bail, error};
 use brine_modules::{Job, Writer};
 use brine_pillar::{Assignment, Definition, External, File, Placement, Settings, Shared, Tree};
 use brine_render::{Disclosure, Rendered, Table, Template};
 use brine_target::{Subject, Target};
+use parking_lot::Mutex;
 
 use super::external::{command, file_tree, git};
-use crate::context::{Context, Order, TreeKind};
+use crate::context::{Context, Input, Order, TreeKind};
 use crate::trees::{Trees, pillar_roots};
 
 #[derive(Clone)]
@@ -23,6 +25,32 @@ pub(crate) struct PillarTree<'a> {
     settings: Rc<Settings>,
     mirrors: &'a Mirrors,
     typed: Instant,
+    disclosures: Option<&'a Disclosures>,
+}
+
+/// Which files may be shown to minions. That follows from a file alone, so a master works it out once for all.
+#[derive(Default)]
+pub(crate) struct Disclosures(Mutex<(HashMap<Digest, Disclosure>, usize)>);
+
+impl Disclosures {
+    /// Past this much source all are forgotten.
+    const MOST_BYTES: usize = 4 << 20;
+
+    fn of(&self, template: Template<'_>) -> Disclosure {
+        let source = Value::Bytes(template.source.to_vec());
+        let name = Digest::of(&Exact::bytes(&vec![template.path.into(), template.variables.clone().into(), source].into()));
+        if let Some(known) = self.0.lock().0.get(&name) {
+            return known.clone();
+        }
+        let disclosure = brine_render::disclosure(template);
+        let (known, bytes) = &mut *self.0.lock();
+        if *bytes > Self::MOST_BYTES {
+            (*known, *bytes) = Default::default();
+        }
+        *bytes += template.source.len() + size_of::<(Digest, Disclosure)>();
+        known.insert(name, disclosure.clone());
+        disclosure
+    }
 }
 
 /// `pillar_roots`, or one repository of the `git` external pillar.
@@ -52,7 +80,25 @@ impl<'a> PillarTree<'a> {
             Trees::Remote { .. } => bail!("a minion cannot read the pillar tree"),
         };
         let settings = Rc::new(Settings::read(context.config().values(), environment.map(String::from), placement)?);
-        Ok(PillarTree { context, files: PillarFiles { files, repository: None }, settings, mirrors, typed })
+        let files = PillarFiles { files, repository: None };
+        Ok(PillarTree { context, files, settings, mirrors, typed, disclosures: None })
+    }
+
+    pub fn sharing(self, disclosures: &'a Disclosures) -> Self {
+        PillarTree { disclosures: Some(disclosures), ..self }
+    }
+
+    /// One digest of what all of `inputs` are, in the very snapshot that this tree is read at.
+    pub fn fingerprint(&self, inputs: &[Input]) -> Result<Digest> {
+        let (context, mut all) = (self.seeing(&Map::new()), Vec::new());
+        for input in inputs {
+            all.extend_from_slice(context.fingerprint(input)?.as_ref());
+        }
+        Ok(Digest::of(&all))
+    }
+
+    fn record(&self, query: impl FnOnce() -> Query) {
+        self.context.record(|| Input::Tree(TreeKind::Pillar, query()));
     }
 
     pub fn assign(&self) -> Result<Assignment> {
@@ -77,14 +123,17 @@ impl<'a> PillarTree<'a> {
 
 impl Tree for PillarTree<'_> {
     fn environments(&self) -> Result<Vec<String>> {
+        self.record(|| Query::Environments);
         self.files.files.environments()
     }
 
     fn read(&self, environment: &str, path: &str) -> Result<Option<Vec<u8>>> {
+        self.record(|| Query::file(environment, path));
         self.files.files.read(environment, path)
     }
 
     fn list(&self, environment: &str, folder: &str) -> Result<Vec<String>> {
+        self.record(|| Query::Folder { environment: environment.to_owned(), path: folder.to_owned() });
         Ok(self.files.files.list(environment, folder)?.files)
     }
 
@@ -103,7 +152,8 @@ impl Tree for PillarTree<'_> {
     }
 
     fn disclosure(&self, file: File<'_>) -> Disclosure {
-        brine_render::disclosure(template(&self.settings.shared, file))
+        let template = template(&self.settings.shared, file);
+        self.disclosures.map_or_else(|| brine_render::disclosure(template), |known| known.of(template))
     }
 
     fn imports(&self, file: File<'_>, is_imported: bool) -> Result<Vec<String>, &'static str> {
@@ -117,6 +167,7 @@ impl Tree for PillarTree<'_> {
 
     fn external(&self, name: &str, args: Args, pillar: &Map) -> Result<External<'_>> {
         let context = self.seeing(pillar);
+        context.untracked("an external pillar");
         if context.resources.inert {
             context.gathered.refusals.lock().push("ext_pillar".to_owned());
             return Ok(External::Values(Map::new()));

@@ -1,6 +1,7 @@
 //! The master's state and pillar trees, as minions are served from them.
 
 mod mark;
+mod memo;
 mod runners;
 mod withheld;
 
@@ -8,20 +9,21 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use brine_cache::git::Mirrors;
-use brine_cache::{Digest, PinnedFiles, Revision, Vault, WatchedTree};
+use brine_cache::{Digest, Exact, PinnedFiles, Revision, Vault, WatchedTree};
 use brine_config::{Config, keys};
 use brine_data::{Error, ErrorKind, Map, Result, Value, bail, msgpack};
 use brine_modules::grains::Grains;
-use brine_modules::{Fleet, Job, JobInfo, Writer};
+use brine_modules::{Fleet, Job, JobInfo, Scope, Writer};
 use brine_pillar::{Definition, Placement};
 use brine_render::Table;
 use mark::Marking;
 pub use mark::PillarMark;
+use memo::Memo;
 use withheld::Withheld;
 
 use crate::context::{Context, Input, Resources, Trace};
 use crate::execute::{conclude, guarded};
-use crate::pillar::PillarTree;
+use crate::pillar::{self, Disclosures, PillarTree, PillarView};
 use crate::trees::{Cache, Trees, pillar_roots, state_roots, statuses};
 use crate::uplink::{Delivery, TREE_OPTIONS};
 use crate::{Call, DefinitionsRequest, PillarReply, PillarRequest, Return, TreeReply, TreeRequest};
@@ -41,6 +43,27 @@ pub struct TreeServer {
     mirrors: Arc<Mirrors>,
     withheld: Withheld,
     marking: Marking,
+    disclosures: Disclosures,
+    /// For each minion, the digest of what it was last sent, and its whole pillar as targeting last needed it.
+    deliveries: Memo,
+    pillars: Memo,
+}
+
+/// A minion's grains, which need not be built if they are the same as before.
+pub trait KnownGrains {
+    /// Differs whenever they do.
+    fn digest(&self) -> Digest;
+    fn values(&self) -> Result<Map>;
+}
+
+impl KnownGrains for Map {
+    fn digest(&self) -> Digest {
+        Digest::of(&Exact::bytes(&self.clone().into()))
+    }
+
+    fn values(&self) -> Result<Map> {
+        Ok(self.clone())
+    }
 }
 
 pub struct Served {
@@ -54,9 +77,14 @@ impl TreeServer {
         let (epoch, started) = (u64::from_le_bytes(Vault::new_secret()?), Instant::now());
         let cache = Arc::new(Cache::new(config.clone(), None));
         let mirrors = Arc::new(Mirrors::within(config.cache_dir(), cache.folder.clone()));
+        let states = Arc::new(WatchedTree::new(state_roots(&config, &mirrors)?, epoch, started));
+        let pillar = Arc::new(WatchedTree::new(pillar_roots(&config)?, epoch, started));
         let server = TreeServer {
-            states: Arc::new(WatchedTree::new(state_roots(&config, &mirrors)?, epoch, started)),
-            pillar: Arc::new(WatchedTree::new(pillar_roots(&config)?, epoch, started)),
+            deliveries: Memo::new(pillar.clone(), states.clone()),
+            pillars: Memo::new(pillar.clone(), states.clone()),
+            disclosures: Disclosures::default(),
+            states,
+            pillar,
             placement: config.get("pillar_render")?,
             withheld: Withheld::new()?,
             marking: Marking::default(),
@@ -75,8 +103,16 @@ impl TreeServer {
         self.states.revision()
     }
 
+    /// The reply to a small request, if it is at hand. This never blocks.
+    pub fn ready_reply(&self, request: &TreeRequest) -> Option<TreeReply> {
+        const FEW: usize = 32;
+        let TreeRequest::Answers { snapshot, queries } = request else { return None };
+        let answers = (queries.len() <= FEW).then(|| queries.iter())?;
+        answers.map(|query| self.states.ready_answer(snapshot, query).map(Ok)).collect::<Option<_>>().map(TreeReply::Answers)
+    }
+
     /// `minion` must be the authenticated id, and `grains` those it last sent.
-    pub fn serve(&self, minion: &str, grains: &Map, request: TreeRequest) -> Served {
+    pub fn serve(&self, minion: &str, grains: &dyn KnownGrains, request: TreeRequest) -> Served {
         let reply = guarded(|| match request {
             TreeRequest::Snapshot { revision } => {
                 let typed = self.states.typed(revision);
@@ -92,8 +128,8 @@ impl TreeServer {
             TreeRequest::Answers { snapshot, queries } => {
                 Ok(TreeReply::Answers(queries.iter().map(|query| self.states.answer(&snapshot, query)).collect()))
             }
-            TreeRequest::Piece { environment, path, offset } => {
-                self.states.read_piece(&environment, &path, offset).map(TreeReply::Piece)
+            TreeRequest::Piece { environment, path, offset, length } => {
+                self.states.read_piece(&environment, &path, offset, length).map(TreeReply::Piece)
             }
             TreeRequest::Pillar(request) => self.deliver(minion, grains, request).map(TreeReply::Pillar),
             TreeRequest::Definitions(request) => self.definitions(minion, request).map(TreeReply::Definitions),
@@ -118,14 +154,12 @@ impl TreeServer {
     }
 
     /// A minion's whole pillar as of `revision`, for targeting.
-    pub fn pillar(&self, minion: &str, grains: &Map, revision: Revision) -> Result<Map> {
-        let compile = |revision| {
-            self.context(JobInfo::default(), minion, Grains::fixed(grains.clone()), revision).table(Table::Pillar)
-        };
-        guarded(|| match compile(Some(revision)) {
-            Err(error) if error.kind() == ErrorKind::Superseded => compile(None),
+    pub fn pillar(&self, minion: &str, grains: &dyn KnownGrains, revision: Revision) -> Result<Map> {
+        guarded(|| match self.whole_pillar(minion, grains, revision) {
+            Err(error) if error.kind() == ErrorKind::Superseded => self.whole_pillar(minion, grains, self.revision()),
             compiled => compiled,
         })
+        .map_err(pillar::not_compiled)
     }
 
     /// Runs a function of the tree's `_runners`, if there is one of that name.
@@ -137,13 +171,36 @@ impl TreeServer {
         Some(conclude(&context, call, result.transpose()?))
     }
 
-    fn deliver(&self, minion: &str, grains: &Map, request: PillarRequest) -> Result<PillarReply> {
+    fn whole_pillar(&self, minion: &str, grains: &dyn KnownGrains, revision: Revision) -> Result<Map> {
+        let view = PillarView::for_scope(&self.config, &Scope::default());
+        let environment = view.environment();
+        let attempt = self.pillars.attempt(minion, grains.digest(), environment, revision)?;
+        if let Some(Exact(Value::Map(kept))) = attempt.recall(self.fingerprints(minion, environment, revision)) {
+            return Ok(kept);
+        }
+        let (context, trace) = self.traced_context(minion, grains, revision)?;
+        let tree = PillarTree::open(&context, environment, Placement::Masterless, false)?;
+        let values = pillar::assemble(&context, environment, &tree.assign()?)?;
+        attempt.keep(&tree, &trace.take(), &Exact(values.clone().into()));
+        context.finish();
+        Ok(values)
+    }
+
+    fn deliver(&self, minion: &str, grains: &dyn KnownGrains, request: PillarRequest) -> Result<PillarReply> {
         let PillarRequest { revision, environment, grains: own_grains, held } = request;
         let environment = environment.or(self.config.get("pillarenv")?);
-        let grains = Grains::fixed(own_grains.unwrap_or_else(|| grains.clone()));
-        let (trace, typed) = (Arc::new(Trace::default()), self.pillar.typed(revision));
-        let context = self.context(JobInfo::default(), minion, grains, revision).traced_by(Some(trace.clone()));
-        let assigned = PillarTree::open(&context, environment.as_deref(), self.placement, false)?.assign();
+        let (environment, revision) = (environment.as_deref(), revision.unwrap_or_else(|| self.revision()));
+        let grains = own_grains.as_ref().map_or(grains, |own| own);
+        let (typed, attempt) =
+            (self.pillar.typed(Some(revision)), self.deliveries.attempt(minion, grains.digest(), environment, revision)?);
+        if let Some((digest, grains_read)) = attempt.recall(self.fingerprints(minion, environment, revision))
+            && held == Some(digest)
+        {
+            return Ok(PillarReply { delivery: Ok(None), grains_read, notices: self.mirrors.notices(typed) });
+        }
+        let (context, trace) = self.traced_context(minion, grains, revision)?;
+        let tree = PillarTree::open(&context, environment, self.placement, false)?.sharing(&self.disclosures);
+        let assigned = tree.assign();
         context.take_warnings().iter().for_each(|warning| tracing::warn!("in the pillar of {minion}: {warning}"));
         context.finish();
 
@@ -160,8 +217,9 @@ impl TreeServer {
             }
         }
         let delivery = assigned.map_err(|error| self.withhold(&context, &error)).and_then(|assignment| {
-            let secrets = shown_in(&msgpack::encode(&assignment)?, traced.secrets);
+            let secrets = shown_in(&msgpack::encode(&assignment)?, &traced.secrets);
             let digest = Digest::of(&msgpack::encode(&(&assignment, &secrets))?);
+            attempt.keep(&tree, &traced, &(digest, &grains_read));
             Ok((held != Some(digest)).then_some(Delivery { assignment, secrets, digest }))
         });
         Ok(PillarReply { delivery, grains_read, notices: self.mirrors.notices(typed) })
@@ -182,6 +240,25 @@ impl TreeServer {
         let mut whole = Value::from(error.to_string());
         context.redact(&mut whole);
         self.withheld.withhold(&context.resources.minion, error, whole.to_string())
+    }
+
+    /// Tells what inputs of a pillar are at `revision`. Grains are not among them.
+    fn fingerprints(
+        &self,
+        minion: &str,
+        environment: Option<&str>,
+        revision: Revision,
+    ) -> impl FnOnce(&[Input]) -> Result<Digest> {
+        move |inputs| {
+            let context = self.context(JobInfo::default(), minion, Grains::fixed(Map::new()), Some(revision));
+            PillarTree::open(&context, environment, self.placement, false)?.fingerprint(inputs)
+        }
+    }
+
+    fn traced_context(&self, minion: &str, grains: &dyn KnownGrains, revision: Revision) -> Result<(Context, Arc<Trace>)> {
+        let context = self.context(JobInfo::default(), minion, Grains::fixed(grains.values()?), Some(revision));
+        let trace = Arc::new(Trace::default());
+        Ok((context.traced_by(Some(trace.clone())), trace))
     }
 
     fn context(&self, info: JobInfo, minion: &str, grains: Grains, revision: Option<Revision>) -> Context {
@@ -209,7 +286,7 @@ fn tree_options(config: &Config) -> Map {
 }
 
 /// The lines of `secrets` that are in what the minion gets anyway. A template may have decrypted others too.
-fn shown_in(delivered: &[u8], secrets: Vec<String>) -> Vec<String> {
+fn shown_in(delivered: &[u8], secrets: &[String]) -> Vec<String> {
     let delivered = String::from_utf8_lossy(delivered);
     let lines = secrets.iter().flat_map(|secret| secret.lines()).map(str::trim);
     lines.filter(|line| delivered.contains(line)).map(String::from).collect()

@@ -76,9 +76,9 @@ impl Origin for MasterLink {
         }
     }
 
-    fn read_piece(&self, environment: &str, path: &str, offset: u64) -> Result<Vec<u8>> {
+    fn read_piece(&self, environment: &str, path: &str, offset: u64, length: u64) -> Result<Vec<u8>> {
         let (environment, path) = (environment.to_owned(), path.to_owned());
-        match self.uplink.ask(TreeRequest::Piece { environment, path, offset })? {
+        match self.uplink.ask(TreeRequest::Piece { environment, path, offset, length: Some(length) })? {
             TreeReply::Piece(bytes) => Ok(bytes),
             _ => Err(unexpected_reply()),
         }

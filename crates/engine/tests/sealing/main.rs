@@ -88,7 +88,7 @@ fn requests_by_path(rig: &Rig, master: &dyn Uplink, tree: &[(String, String)]) -
             let mut queries = vec![Query::Folder { environment: environment.clone(), path: folder.clone() }];
             for path in tree.iter().map(|(name, _)| format!("{folder}/{name}")) {
                 queries.push(Query::file(&environment, &path));
-                requests.push(TreeRequest::Piece { environment: environment.clone(), path, offset: 0 });
+                requests.push(TreeRequest::Piece { environment: environment.clone(), path, offset: 0, length: None });
             }
             requests.push(TreeRequest::Answers { snapshot, queries });
         }

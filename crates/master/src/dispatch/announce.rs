@@ -1,10 +1,12 @@
 //! The events of a job, with Salt's tags and fields.
 
-use brine_data::{Map, Value, map};
+use brine_data::{Map, Value, map, msgpack};
 use brine_engine::{Call, Scheduled};
 use brine_store::StoredJob;
 use brine_wire::MinionId;
 use brine_wire::delivery::Tally;
+use brine_wire::time::{calendar_micros, stamp};
+use serde::Serialize;
 
 use super::Ending;
 use crate::bus::{self, Bus};
@@ -20,6 +22,36 @@ pub struct Herald {
     user: Option<String>,
     /// `schedule` and `metadata`, for a job of a minion's schedule.
     schedule: Map,
+}
+
+/// There is one for each target of each job, so it is written without building a mapping.
+#[derive(Serialize)]
+struct ReturnEvent<'a> {
+    cmd: &'a str,
+    id: &'a MinionId,
+    jid: &'a str,
+    fun: &'a Value,
+    fun_args: &'a Value,
+    r#return: &'a Value,
+    retcode: i32,
+    success: bool,
+    outcome: &'a str,
+    ts: i64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    out: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    user: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    arg: Option<&'a Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tgt: Option<&'a Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tgt_type: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    schedule: Option<&'a Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    metadata: Option<&'a Value>,
+    _stamp: String,
 }
 
 impl Herald {
@@ -50,26 +82,33 @@ impl Herald {
 
     /// A job that never ran is no return: listeners take one as a sign of life.
     pub fn ended(&self, bus: &Bus, minion: &MinionId, Ending { summary, name, .. }: Ending) {
-        let mut data = map! {
-            "cmd" => "_return",
-            "id" => minion,
-            "jid" => &self.jid,
-            "fun" => &self.fun,
-            "fun_args" => &self.arg,
-            "return" => summary.value,
-            "retcode" => summary.retcode,
-            "success" => summary.success,
-            "outcome" => name,
-            "ts" => bus::seconds_now(),
+        let is_own = self.user.is_none();
+        let fields = ReturnEvent {
+            cmd: "_return",
+            id: minion,
+            jid: &self.jid,
+            fun: &self.fun,
+            fun_args: &self.arg,
+            r#return: &summary.value,
+            retcode: summary.retcode,
+            success: summary.success,
+            outcome: name,
+            ts: bus::seconds_now(),
+            out: summary.outputter.as_deref(),
+            user: self.user.as_deref(),
+            arg: is_own.then_some(&self.arg),
+            tgt: is_own.then_some(&self.tgt),
+            tgt_type: is_own.then_some(self.tgt_type.as_str()),
+            schedule: self.schedule.get("schedule"),
+            metadata: self.schedule.get("metadata"),
+            _stamp: stamp(calendar_micros()),
         };
-        data.extend(summary.outputter.map(|outputter| ("out", outputter)));
-        data.extend(match &self.user {
-            Some(user) => map! { "user" => user },
-            None => map! { "arg" => &self.arg, "tgt" => &self.tgt, "tgt_type" => &self.tgt_type },
-        });
-        data.extend(self.schedule.clone());
         let step = if name == "expired" { name } else { "ret" };
-        bus.fire(&format!("salt/job/{}/{step}/{minion}", self.jid), data);
+        let tag = ["salt/job", &self.jid, step, minion.as_str()].join("/");
+        match msgpack::encode(&fields) {
+            Ok(data) => bus.relay(&tag, data.into()),
+            Err(error) => tracing::error!("cannot fire {tag}: {error}"),
+        }
     }
 
     pub fn batch(&self, bus: &Bus, step: &str, Tally { active, queued, failed, halted }: Tally) {

@@ -12,7 +12,7 @@ use brine_wire::delivery::{Effect, Ledger, Receipt, Tally, Terms};
 use brine_wire::local::Target;
 use brine_wire::message::{self, ToMinion};
 use brine_wire::time::{Moment, calendar_micros};
-use brine_wire::{Jid, MinionId, Outbox};
+use brine_wire::{Jid, MinionId, Outbox, Packet};
 use bytes::Bytes;
 use tokio::sync::oneshot;
 
@@ -47,6 +47,7 @@ struct Open {
 
 /// What waits for the disk.
 enum Then {
+    Nothing,
     Open { open: Box<Open>, stored: oneshot::Sender<Result<()>> },
     Release { jid: Jid, minions: Vec<MinionId> },
     Acknowledge { jid: Jid, outbox: Arc<Outbox> },
@@ -155,12 +156,17 @@ impl Desk {
                 open.into_iter().flat_map(|open| &open.feeds).for_each(|feed| feed.progress(&update, weight));
             }
             Order::Finished { session, jid, ending, outbox } => {
+                // A daemon keeps no record of a ping, so telling it to forget one would be a third message in vain.
+                let is_forgotten = self.open.get(&jid).is_some_and(|open| is_ping(&open.job))
+                    && !self.ledger.is_journalled(jid, &session.minion);
                 let receipt = self.ledger.finished(&session, jid, ending.succeeded, now);
                 if receipt == Receipt::New {
                     self.ended(jid, session.minion, ending);
                 }
-                if receipt != Receipt::Stale {
-                    self.scribe.when_durable(Then::Acknowledge { jid, outbox });
+                match receipt {
+                    Receipt::Stale => {}
+                    Receipt::New if is_forgotten => self.scribe.when_durable(Then::Nothing),
+                    Receipt::New | Receipt::Surplus => self.scribe.when_durable(Then::Acknowledge { jid, outbox }),
                 }
             }
             Order::Called { minion, jid, spec, ending, outbox } => {
@@ -184,6 +190,7 @@ impl Desk {
 
     fn durable(&mut self, then: Then, now: Moment) {
         match then {
+            Then::Nothing => {}
             Then::Open { open, stored } => {
                 let job = open.job.clone();
                 open.herald.published(&self.bus, &job);
@@ -200,12 +207,16 @@ impl Desk {
     }
 
     fn carry_out_effects(&mut self) {
+        // The message is the same for all whose turn has come together.
+        let mut last_sent: Option<(ToMinion, Packet)> = None;
         for effect in self.ledger.take_effects() {
             match effect {
                 Effect::Send { jid, minion, deadline } => {
                     if let (Some(open), Some(outbox)) = (self.open.get(&jid), self.outboxes.get(&minion)) {
                         let job = ToMinion::Job { jid, deadline, progress: open.progress };
-                        outbox.push(message::pack(&job, open.spec.clone()));
+                        last_sent.take_if(|(message, _)| *message != job);
+                        let pack = || (job.clone(), message::pack(&job, open.spec.clone()));
+                        outbox.push(last_sent.get_or_insert_with(pack).1.clone());
                     }
                 }
                 Effect::Release { jid, minions } => {
@@ -317,6 +328,10 @@ impl Desk {
         self.carry_out_effects();
         Ok(())
     }
+}
+
+fn is_ping(job: &StoredJob) -> bool {
+    matches!(job.calls.as_slice(), [call] if call.function == "test.ping")
 }
 
 fn acknowledge(jid: Jid, outbox: &Outbox) {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use brine_data::{Result, error, map};
+use brine_data::{Result, error};
 use brine_engine::Call;
 use brine_wire::body;
 use brine_wire::local::{Published, Reply, Request, span};
@@ -69,12 +69,24 @@ fn begin(master: &Master, uid: u32, request: Request, replies: &Replies) -> Resu
     Ok(Sequel::Nothing)
 }
 
+/// [`Reply::Update`] for a target that has ended, with a null in the place of its outcome.
+#[derive(serde::Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Shape {
+    Update { update: UpdateShape },
+}
+
+#[derive(serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+enum UpdateShape {
+    Ended { minion: brine_wire::MinionId, outcome: () },
+}
+
 async fn pass_on(mut follow: Follow, replies: &Replies) {
     while let Some(news) = follow.next().await {
         match news {
             News::Ended { minion, outcome } => {
-                let ended = map! { "ended" => map! { "minion" => &minion, "outcome" => () } };
-                replies.splice(&map! { "type" => "update", "update" => ended }, outcome);
+                replies.splice(&Shape::Update { update: UpdateShape::Ended { minion, outcome: () } }, outcome);
             }
             News::Other(update) => replies.send(&Reply::Update { update }),
         }

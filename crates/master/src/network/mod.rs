@@ -2,6 +2,7 @@
 
 mod flat_events;
 mod handshakes;
+mod intake;
 mod peer;
 mod questions;
 
@@ -23,6 +24,7 @@ use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 
 use self::handshakes::{Handshakes, Place};
+use self::intake::Intake;
 use crate::Master;
 use crate::peers::publish::Publisher;
 use crate::roster::Peer;
@@ -34,11 +36,14 @@ struct Port {
     master: Arc<Master>,
     acceptor: Acceptor,
     admitted: AtomicU64,
-    /// How many threads may be busy with keys, with trees, with everyday returns and events, and with large returns.
+    /// How many threads may be busy with keys, with pillars and sweeps, with files, with everyday returns and
+    /// events, and with large returns.
     key_work: Semaphore,
     tree_work: Semaphore,
+    file_work: Semaphore,
     return_work: Semaphore,
     bulk_work: Semaphore,
+    intake: Intake,
     publisher: Publisher,
 }
 
@@ -69,8 +74,10 @@ pub async fn serve(master: Arc<Master>, listener: TcpListener, acceptor: Accepto
         admitted: AtomicU64::new(0),
         key_work: Semaphore::new(4),
         tree_work: Semaphore::new((4 * cores).clamp(16, 128)),
+        file_work: Semaphore::new((2 * cores).max(8)),
         return_work: Semaphore::new(2 * cores),
         bulk_work: Semaphore::new(2),
+        intake: Intake::new(),
         publisher: Publisher::default(),
     });
     let handshakes = Handshakes::new();

@@ -7,12 +7,13 @@ use brine_data::{Map, Result, bail};
 use brine_engine::JobSpec;
 use brine_wire::delivery::Session;
 use brine_wire::local::Update;
-use brine_wire::message::{self, Admission, MOST_OPEN_QUESTIONS, ToMaster, ToMinion};
+use brine_wire::message::{self, Admission, MOST_OPEN_QUESTIONS, Question, ToMaster, ToMinion};
 use brine_wire::time::Moment;
 use brine_wire::{Jid, Outbox, Outcome, body};
 use bytes::Bytes;
 use tokio::sync::Semaphore;
 
+use super::intake::Turn;
 use super::{Admitted, Port};
 use crate::Master;
 use crate::dispatch::{Ending, Order};
@@ -28,21 +29,22 @@ pub struct Party {
     pub session: Session,
     pub outbox: Arc<Outbox>,
     pub at_work: Semaphore,
+    large_returns: Arc<Semaphore>,
 }
 
 impl Port {
     pub(super) async fn converse(self: &Arc<Self>, admitted: &mut Admitted) -> Result<Infallible> {
         let Admitted { channel, key, session } = admitted;
         let (session, outbox) = (session.clone(), channel.outbox().clone());
-        let party = Arc::new(Party { session, outbox, at_work: Semaphore::new(MOST_AT_WORK) });
-        let (questions, large_returns) =
-            (Arc::new(Semaphore::new(MOST_OPEN_QUESTIONS)), Arc::new(Semaphore::new(MOST_AT_WORK)));
+        let (at_work, large_returns) = (Semaphore::new(MOST_AT_WORK), Arc::new(Semaphore::new(MOST_AT_WORK)));
+        let party = Arc::new(Party { session, outbox, at_work, large_returns });
+        let questions = Arc::new(Semaphore::new(MOST_OPEN_QUESTIONS));
         let (dispatcher, mut greeted, mut told_mark) = (&self.master.dispatcher, false, None);
         loop {
-            let (message, body) = tokio::select! {
+            let ((message, body), turn) = tokio::select! {
                 biased;
                 () = party.outbox.until_closed() => bail!("{}", party.outbox.closed().unwrap_or_default()),
-                received = channel.receive() => received?,
+                received = self.intake.receive(channel) => received?,
             };
             let (session, weight) = (party.session.clone(), body.len());
             match message {
@@ -69,16 +71,22 @@ impl Port {
                     let update = Update::Progress { minion: session.minion.clone(), key, result };
                     dispatcher.submit(Order::Progress { session, jid, update, weight }, weight).await;
                 }
-                ToMaster::Finished { jid } => self.take(finished, &party, jid, body, &large_returns).await,
-                ToMaster::Called { jid } => self.take(called, &party, jid, body, &large_returns).await,
+                ToMaster::Finished { jid } => self.take(finished, &party, jid, body, turn).await,
+                ToMaster::Called { jid } => self.take(called, &party, jid, body, turn).await,
                 ToMaster::Ask { id, question } => {
+                    if let Some(answer) = self.ready_answer(&party, id, &question, &body) {
+                        party.outbox.push(answer);
+                        continue;
+                    }
+                    // The other questions may wait long, for a pillar or for a job.
+                    let turn = turn.filter(|_| matches!(question, Question::Grains { .. } | Question::Start { .. }));
                     let Ok(place) = questions.clone().try_acquire_owned() else {
                         bail!("it has more than {MOST_OPEN_QUESTIONS} questions open");
                     };
                     let (port, party) = (self.clone(), party.clone());
                     tokio::spawn(async move {
                         let answer = port.answer(&party, id, question, body).await;
-                        drop(place);
+                        drop((place, turn));
                         if let Some(answer) = answer {
                             party.outbox.push(answer);
                         }
@@ -89,19 +97,21 @@ impl Port {
         }
     }
 
-    async fn take(self: &Arc<Self>, read: Reader, party: &Arc<Party>, jid: Jid, body: Bytes, places: &Arc<Semaphore>) {
+    async fn take(self: &Arc<Self>, read: Reader, party: &Arc<Party>, jid: Jid, body: Bytes, turn: Turn) {
         let weight = body.len();
         if weight <= SMALL {
             return self.master.dispatcher.submit(read(&self.master, party, jid, body), weight).await;
         }
-        let (place, port, party) = (places.clone().acquire_owned().await, self.clone(), party.clone());
+        // Giants wait for each other, and must not keep the rest waiting with them.
+        let turn = turn.filter(|_| weight <= Ending::LARGE);
+        let (place, port, party) = (party.large_returns.clone().acquire_owned().await, self.clone(), party.clone());
         tokio::spawn(async move {
             // Everyday highstates do not queue behind the giants.
             let _turn = if weight > Ending::LARGE { &port.bulk_work } else { &port.return_work }.acquire().await;
             if let Ok(order) = port.master.blocking(move |master| Ok(read(master, &party, jid, body))).await {
                 port.master.dispatcher.submit(order, weight).await;
             }
-            drop(place);
+            drop((place, turn));
         });
     }
 }

@@ -16,6 +16,14 @@ const LONGEST_TREE_REQUEST: usize = 8 << 20;
 const LONGEST_GRAINS: usize = 2 << 20;
 
 impl Port {
+    /// Most of a highstate's questions are about files that another minion has just asked for, and are not worth
+    /// a thread.
+    pub(super) fn ready_answer(&self, party: &Party, id: u64, question: &Question, body: &[u8]) -> Option<Packet> {
+        let request = brief_tree_request(question, body).filter(|_| party.outbox.has_room())?;
+        let ready = self.master.settings().trees.ready_reply(&request)?;
+        Some(reply(id, msgpack::encode(&ready).map(Bytes::from)))
+    }
+
     pub(super) async fn answer(&self, party: &Party, id: u64, question: Question, body: Bytes) -> Option<Packet> {
         if question == Question::Publish {
             // It takes no turn of the minion's, since it may wait for a job on that very minion.
@@ -30,9 +38,13 @@ impl Port {
         // A minion that does not read its answers gets no more work done.
         let _own_turn = party.at_work.acquire().await;
         party.outbox.room().await;
-        // A slow pillar or git remote must not hold up events and grains.
-        let may_be_slow = matches!(question, Question::Tree | Question::Mine);
-        let _turn = if may_be_slow { &self.tree_work } else { &self.return_work }.acquire().await;
+        // A slow pillar or git remote must not hold up events and grains, nor a fleet's pillars each piece of a file.
+        let queue = match (&question, brief_tree_request(&question, &body)) {
+            (_, Some(TreeRequest::Piece { .. } | TreeRequest::Answers { .. })) => &self.file_work,
+            (Question::Tree | Question::Mine, _) => &self.tree_work,
+            _ => &self.return_work,
+        };
+        let _turn = queue.acquire().await;
         if party.outbox.closed().is_some() {
             return None;
         }
@@ -56,6 +68,12 @@ impl Port {
     }
 }
 
+/// `None` also for one that is too long to decode on this thread.
+fn brief_tree_request(question: &Question, body: &[u8]) -> Option<TreeRequest> {
+    const BRIEF: usize = 4 << 10;
+    (*question == Question::Tree && body.len() <= BRIEF).then(|| body::decode(body).ok())?
+}
+
 fn reply(id: u64, answered: Result<Bytes>) -> Packet {
     match answered {
         Ok(body) => message::pack(&ToMinion::Answer { id, error: None }, body),
@@ -65,9 +83,11 @@ fn reply(id: u64, answered: Result<Bytes>) -> Packet {
 
 fn tree(master: &Master, minion: &MinionId, request: &[u8]) -> Result<Bytes> {
     let request: TreeRequest = body::decode(within("a request for files", request, LONGEST_TREE_REQUEST)?)?;
-    let grains = master.roster.grains.held(minion).filter(|_| matches!(request, TreeRequest::Pillar(_)));
-    let grains = grains.map_or(Ok(Map::new()), |grains| grains.all())?;
-    let served = master.settings().trees.serve(minion.as_str(), &grains, request);
+    let (trees, minion_id) = (&master.settings().trees, minion.as_str());
+    let served = match master.roster.grains.held(minion) {
+        Some(grains) => trees.serve(minion_id, &grains, request),
+        None => trees.serve(minion_id, &Map::new(), request),
+    };
     if served.pillar_compiled {
         master.bus.fire(&format!("minion/refresh/{minion}"), map! { "Minion data cache refresh" => minion });
     }

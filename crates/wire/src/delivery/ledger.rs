@@ -229,6 +229,12 @@ impl Ledger {
         self.is_current(session) && slot.is_some_and(|slot| matches!(slot.phase, Phase::Sent | Phase::Running { .. }))
     }
 
+    /// Whether the minion has said that the job is in its journal.
+    pub fn is_journalled(&self, jid: Jid, minion: &MinionId) -> bool {
+        let slot = self.jobs.get(&jid).and_then(|job| job.slots.get(minion));
+        slot.is_some_and(|slot| matches!(slot.phase, Phase::Running { .. }))
+    }
+
     /// The connected minions that are running the job, with their workers' process ids.
     pub fn running(&self, jid: Jid) -> Vec<(MinionId, u32)> {
         let slots = self.jobs.get(&jid).into_iter().flat_map(|job| &job.slots);

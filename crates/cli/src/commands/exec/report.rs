@@ -1,6 +1,9 @@
 //! Showing a job's returns, and what they add up to.
 
+use std::future::poll_fn;
 use std::io::{self, IsTerminal};
+use std::pin::pin;
+use std::task::Poll;
 
 use brine_config::Config;
 use brine_data::{Map, Result, map};
@@ -42,8 +45,9 @@ pub async fn report(mut follower: Follower<'_>, printer: &Printer, manner: Manne
     if manner.show_jid {
         printer.remark(&format!("jid: {}", follower.jid()))?;
     }
-    let mut report = Report { printer, manner, tally: Tally::default(), held: Vec::new() };
+    let mut report = Report { printer, manner, tally: Tally::default(), held: Vec::new(), unwritten: String::new() };
     let followed = report.follow(&mut follower).await;
+    let followed = followed.and(report.flush());
     let Report { tally, mut held, .. } = report;
     if !held.is_empty() {
         held.sort_by(|one, other| one.minion.cmp(&other.minion));
@@ -63,23 +67,43 @@ struct Report<'a> {
     manner: Manner,
     tally: Tally,
     held: Vec<Answer>,
+    /// Returns that arrive together are written together.
+    unwritten: String,
 }
 
 impl Report<'_> {
     async fn follow(&mut self, follower: &mut Follower<'_>) -> Result<()> {
         let bar = self.manner.live.then(|| FleetBar::new(follower.remaining()));
-        while let Some(news) = follower.next().await? {
+        while let Some(news) = self.next(follower).await? {
             match (news, &bar) {
                 (News::State { minion, key, result }, Some(bar)) => {
                     let line = progress_line(self.printer.style.palette, &key, &result);
                     line.iter().for_each(|line| bar.state_finished(&minion, line));
                 }
                 (News::State { .. }, None) => {}
-                (News::Answer(answer), Some(bar)) => bar.answered(|| self.take(answer))?,
+                (News::Answer(answer), Some(bar)) => bar.answered(|| self.take(answer).and_then(|()| self.flush()))?,
                 (News::Answer(answer), None) => self.take(answer)?,
             }
         }
         Ok(())
+    }
+
+    /// Nothing stays unwritten while this waits.
+    async fn next(&mut self, follower: &mut Follower<'_>) -> Result<Option<News>> {
+        const MOST_UNWRITTEN: usize = 64 << 10;
+        if self.unwritten.len() > MOST_UNWRITTEN {
+            self.flush()?;
+        }
+        let mut next = pin!(follower.next());
+        if let Poll::Ready(news) = poll_fn(|task| Poll::Ready(next.as_mut().poll(task))).await {
+            return news;
+        }
+        self.flush()?;
+        next.await
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        self.printer.write(&std::mem::take(&mut self.unwritten))
     }
 
     fn take(&mut self, answer: Answer) -> Result<()> {
@@ -93,7 +117,8 @@ impl Report<'_> {
             return Ok(());
         }
         let hints = Hints { outputter: answer.returned.outputter.as_deref(), failed: !answer.succeeded() };
-        self.printer.show(&map! { &answer.minion => &answer.returned.value }.into(), hints)
+        self.unwritten += &self.printer.lines(&map! { &answer.minion => &answer.returned.value }.into(), hints)?;
+        Ok(())
     }
 }
 

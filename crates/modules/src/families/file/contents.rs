@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::Path;
 
-use brine_cache::{Digest, FileInfo};
+use brine_cache::{Digest, FileInfo, LARGEST_KEPT};
 use brine_data::{Context, Result};
 use brine_system::fs::{self, Replacing, Status};
 
@@ -96,15 +96,29 @@ impl Contents {
     }
 
     pub fn write(&self, job: &Writer, path: &Path, how: Replacing) -> Result<Status> {
-        let mut reader = self.open(job)?;
-        fs::replace_with(job.permit(), path, how, |file: &mut File| match self {
+        if let Contents::Tree(Source::Tree { environment, path: name }, info) = self
+            && info.size > LARGEST_KEPT
+        {
+            return fs::replace_with(job.permit(), path, how, |file| {
+                let streamed = job.files().stream(environment, name, file);
+                let reader = streamed.and_then(|streamed| (!streamed).then(|| self.open(job)).transpose());
+                let reader = reader.map_err(|error| io::Error::other(error.to_string()))?;
+                reader.map_or(Ok(()), |reader| self.copy(reader, file))
+            });
+        }
+        let reader = self.open(job)?;
+        fs::replace_with(job.permit(), path, how, |file| self.copy(reader, file))
+    }
+
+    fn copy(&self, mut reader: impl Read, file: &mut File) -> io::Result<()> {
+        match self {
             Contents::Bytes(bytes) => file.write_all(bytes),
             Contents::Tree(source, info) if Digest::copying(&mut reader, &mut *file)? != info.digest => {
                 Err(io::Error::other(format!("{source} changed while it was being copied")))
             }
             Contents::Tree(..) => Ok(()),
             Contents::Other(..) => io::copy(&mut reader, file).map(drop),
-        })
+        }
     }
 
     fn open(&self, job: &Reader) -> Result<BufReader<Box<dyn Read + '_>>> {
