@@ -28,10 +28,14 @@ pub(crate) fn download(name: &str, info: FileInfo, piece: Pieces<'_>, sink: impl
     if !first.is_empty() {
         let stride = first.len() as u64;
         let later = info.size.div_ceil(stride) - 1;
-        in_order(later, |index| piece((index + 1) * stride), |bytes| match bytes.is_empty() {
-            true => Err(superseded(name)),
-            false => keep(&bytes),
-        })?;
+        in_order(
+            later,
+            |index| piece((index + 1) * stride),
+            |bytes| match bytes.is_empty() {
+                true => Err(superseded(name)),
+                false => keep(&bytes),
+            },
+        )?;
     }
     if sink.finish() == info.digest { Ok(()) } else { Err(superseded(name)) }
 }
@@ -50,7 +54,9 @@ fn in_order(
             thread::Builder::new().spawn_scoped(scope, work).context(|| "cannot start a thread")?;
             lanes.push(receiver);
         }
-        (0..count).zip(lanes.iter().cycle()).try_for_each(|(_, lane)| take(lane.recv().context(|| "a download broke off")??))
+        (0..count)
+            .zip(lanes.iter().cycle())
+            .try_for_each(|(_, lane)| take(lane.recv().context(|| "a download broke off")??))
     })
 }
 
@@ -62,7 +68,8 @@ mod tests {
     use crate::Digest;
 
     fn fetch(described: &[u8], served: &[u8], stride: usize) -> Result<Vec<u8>> {
-        let (info, mut got) = (FileInfo { digest: Digest::of(described), size: described.len() as u64, mode: 0 }, Vec::new());
+        let (info, mut got) =
+            (FileInfo { digest: Digest::of(described), size: described.len() as u64, mode: 0 }, Vec::new());
         let piece = |offset: u64| Ok(served.iter().skip(offset as usize).take(stride).copied().collect());
         download("file", info, &piece, &mut got).map(|()| got)
     }
@@ -70,7 +77,9 @@ mod tests {
     #[test]
     fn pieces_of_any_size_come_together_in_order() {
         let contents: Vec<u8> = (0..=255).collect();
-        for (size, stride) in [0, 1, 7, 8, 9, 56, 57, 256].into_iter().flat_map(|size| [(size, 1), (size, 8), (size, 999)]) {
+        for (size, stride) in
+            [0, 1, 7, 8, 9, 56, 57, 256].into_iter().flat_map(|size| [(size, 1), (size, 8), (size, 999)])
+        {
             assert_eq!(fetch(&contents[..size], &contents[..size], stride).unwrap(), &contents[..size]);
         }
     }

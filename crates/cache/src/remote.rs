@@ -184,7 +184,8 @@ impl FileServer for RemoteFiles {
     }
 
     fn stream(&self, environment: &str, path: &str, sink: &mut dyn Write) -> Result<bool> {
-        let is_worth_it = |info: &FileInfo| info.size > LARGEST_KEPT && self.blobs.unverified_path(info.digest).is_none();
+        let is_worth_it =
+            |info: &FileInfo| info.size > LARGEST_KEPT && self.blobs.unverified_path(info.digest).is_none();
         let Some(info) = self.find(environment, path)?.filter(is_worth_it) else { return Ok(false) };
         download(path, info, &self.pieces(environment, path), sink).map(|()| true)
     }

@@ -61,10 +61,21 @@ impl Uplink for Offline {
 /// names a minion: whose pillar it is follows from the connection.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum TreeRequest {
-    Snapshot { revision: Option<Revision> },
-    Answers { snapshot: Snapshot, queries: Vec<Query> },
+    Snapshot {
+        revision: Option<Revision>,
+    },
+    Answers {
+        snapshot: Snapshot,
+        queries: Vec<Query>,
+    },
     /// A master may ignore `length`.
-    Piece { environment: String, path: String, offset: u64, #[serde(default)] length: Option<u64> },
+    Piece {
+        environment: String,
+        path: String,
+        offset: u64,
+        #[serde(default)]
+        length: Option<u64>,
+    },
     Pillar(PillarRequest),
     Definitions(DefinitionsRequest),
     Sources,

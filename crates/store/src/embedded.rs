@@ -213,7 +213,9 @@ fn load_index(folder: &Path, segments: &Segments) -> Result<(Index, Option<Posit
 fn encode(record: &Record) -> Result<(Vec<u8>, Bytes)> {
     Ok(match record {
         Record::Job(job) => (key(JOB, job.jid, None), msgpack::encode(job)?.into()),
-        Record::Released { jid, release } => (key(RELEASED, *jid, release.minions.first()), msgpack::encode(release)?.into()),
+        Record::Released { jid, release } => {
+            (key(RELEASED, *jid, release.minions.first()), msgpack::encode(release)?.into())
+        }
         Record::Ended { jid, minion, outcome } => (key(ENDED, *jid, Some(minion)), outcome.0.clone()),
         Record::Closed { jid } => (key(CLOSED, *jid, None), Bytes::new()),
     })

@@ -150,7 +150,8 @@ impl Channel {
             if let Poll::Ready(read) = self.poll_read(task, most) {
                 return Poll::Ready(read);
             }
-            let can_go_on = if writing { self.socket.poll_write_ready(task).is_ready() } else { outbox.finished().is_some() };
+            let can_go_on =
+                if writing { self.socket.poll_write_ready(task).is_ready() } else { outbox.finished().is_some() };
             if can_go_on || changed.as_mut().poll(task).is_ready() {
                 return Poll::Ready(Ok(()));
             }

@@ -34,7 +34,8 @@ fn rule_03_no_id_environment_or_path_leaves_its_folder() {
 
     let mut peer = Peer::minion(&fleet, "web1");
     let mut read = |environment: &str, path: &str| {
-        let request = TreeRequest::Piece { environment: environment.into(), path: path.into(), offset: 0, length: None };
+        let request =
+            TreeRequest::Piece { environment: environment.into(), path: path.into(), offset: 0, length: None };
         String::from_utf8_lossy(&peer.ask(Question::Tree, &request).unwrap_or_default()).into_owned()
     };
     assert!(read("base", "open").contains("public"));

@@ -37,7 +37,10 @@ pub struct Brief {
 pub enum Work {
     Echo,
     /// Their public keys are put in the folder before they connect.
-    Minions { accepted_keys: PathBuf, recording: PathBuf },
+    Minions {
+        accepted_keys: PathBuf,
+        recording: PathBuf,
+    },
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -81,7 +84,9 @@ impl Hive {
 pub fn run() -> Result<()> {
     let brief: Brief = msgpack::decode(&read_counted().context(|| "cannot read the brief")?)?;
     let (polls, mut polled) = mpsc::channel(1);
-    std::thread::spawn(move || while std::io::stdin().read_exact(&mut [0]).is_ok() && polls.blocking_send(()).is_ok() {});
+    std::thread::spawn(
+        move || while std::io::stdin().read_exact(&mut [0]).is_ok() && polls.blocking_send(()).is_ok() {},
+    );
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().context(|| "cannot start")?;
     LocalSet::new().block_on(&runtime, async {
         let tally = Rc::new(Cell::new(Tally::default()));

@@ -167,7 +167,9 @@ impl Minion {
         for request in &recorded.requests {
             let request = match (request.clone(), self.snapshot.get()) {
                 (TreeRequest::Snapshot { .. }, _) => TreeRequest::Snapshot { revision },
-                (TreeRequest::Answers { .. }, Some(now)) if earlier.is_some_and(|then| now.continues(&then)) => continue,
+                (TreeRequest::Answers { .. }, Some(now)) if earlier.is_some_and(|then| now.continues(&then)) => {
+                    continue;
+                }
                 (TreeRequest::Answers { queries, .. }, Some(snapshot)) => TreeRequest::Answers { snapshot, queries },
                 (TreeRequest::Pillar(asked), _) => {
                     let held = self.pillar.get().map(|(digest, _)| digest);

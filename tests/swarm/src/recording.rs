@@ -31,7 +31,8 @@ impl Recording {
     pub fn take(site: &Site) -> Result<Recording> {
         let load = |role, folder| {
             let root = site.path(&format!("recording/{folder}"));
-            let overrides = map! { "cachedir" => root.join("cache"), "state_dir" => root.join("state"), "root_dir" => root };
+            let overrides =
+                map! { "cachedir" => root.join("cache"), "state_dir" => root.join("state"), "root_dir" => root };
             Config::load(Origin { role, flavor: Flavor::Brine, dir: site.path(folder), overrides }).map(Arc::new)
         };
         let master = TreeServer::new(load(Role::Master, "master")?, Arc::new(Alone))?;

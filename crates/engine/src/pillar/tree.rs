@@ -38,7 +38,8 @@ impl Disclosures {
 
     fn of(&self, template: Template<'_>) -> Disclosure {
         let source = Value::Bytes(template.source.to_vec());
-        let name = Digest::of(&Exact::bytes(&vec![template.path.into(), template.variables.clone().into(), source].into()));
+        let name =
+            Digest::of(&Exact::bytes(&vec![template.path.into(), template.variables.clone().into(), source].into()));
         if let Some(known) = self.0.lock().0.get(&name) {
             return known.clone();
         }

@@ -84,7 +84,8 @@ impl Attempt<'_> {
     pub fn recall<T: DeserializeOwned>(&self, fingerprint: impl FnOnce(&[Input]) -> Result<Digest>) -> Option<T> {
         let record = self.memo.shelf.lock().by_minion.get(self.minion).cloned();
         let record = record.filter(|record| record.occasion == self.occasion)?;
-        let states = if record.reads_states { self.memo.states.snapshot(Some(self.revision)) } else { self.before.states };
+        let states =
+            if record.reads_states { self.memo.states.snapshot(Some(self.revision)) } else { self.before.states };
         let confirmed = *record.confirmed.lock();
         let is_untouched = record.reads_only_trees
             && self.before.pillar.continues(&confirmed.pillar)

@@ -108,7 +108,10 @@ impl TreeServer {
         const FEW: usize = 32;
         let TreeRequest::Answers { snapshot, queries } = request else { return None };
         let answers = (queries.len() <= FEW).then(|| queries.iter())?;
-        answers.map(|query| self.states.ready_answer(snapshot, query).map(Ok)).collect::<Option<_>>().map(TreeReply::Answers)
+        answers
+            .map(|query| self.states.ready_answer(snapshot, query).map(Ok))
+            .collect::<Option<_>>()
+            .map(TreeReply::Answers)
     }
 
     /// `minion` must be the authenticated id, and `grains` those it last sent.
@@ -191,8 +194,10 @@ impl TreeServer {
         let environment = environment.or(self.config.get("pillarenv")?);
         let (environment, revision) = (environment.as_deref(), revision.unwrap_or_else(|| self.revision()));
         let grains = own_grains.as_ref().map_or(grains, |own| own);
-        let (typed, attempt) =
-            (self.pillar.typed(Some(revision)), self.deliveries.attempt(minion, grains.digest(), environment, revision)?);
+        let (typed, attempt) = (
+            self.pillar.typed(Some(revision)),
+            self.deliveries.attempt(minion, grains.digest(), environment, revision)?,
+        );
         if let Some((digest, grains_read)) = attempt.recall(self.fingerprints(minion, environment, revision))
             && held == Some(digest)
         {
@@ -255,7 +260,12 @@ impl TreeServer {
         }
     }
 
-    fn traced_context(&self, minion: &str, grains: &dyn KnownGrains, revision: Revision) -> Result<(Context, Arc<Trace>)> {
+    fn traced_context(
+        &self,
+        minion: &str,
+        grains: &dyn KnownGrains,
+        revision: Revision,
+    ) -> Result<(Context, Arc<Trace>)> {
         let context = self.context(JobInfo::default(), minion, Grains::fixed(grains.values()?), Some(revision));
         let trace = Arc::new(Trace::default());
         Ok((context.traced_by(Some(trace.clone())), trace))

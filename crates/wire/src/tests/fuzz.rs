@@ -100,7 +100,13 @@ fn samples() -> Vec<Vec<u8>> {
         chunks_of(&outbox),
         msgpack::encode(&Request::Publish { job, detach: false }).unwrap(),
         msgpack::encode(&Outcome::Returned(value.into())).unwrap(),
-        msgpack::encode(&TreeRequest::Piece { environment: "base".into(), path: "a".into(), offset: 0, length: Some(9) }).unwrap(),
+        msgpack::encode(&TreeRequest::Piece {
+            environment: "base".into(),
+            path: "a".into(),
+            offset: 0,
+            length: Some(9),
+        })
+        .unwrap(),
     ];
     samples.extend(packets.iter().map(|packet| [&packet.head[..], &packet.body].concat()));
     samples
