@@ -31,6 +31,7 @@ mod peers;
 mod reactors;
 mod registered;
 mod run;
+mod scale;
 mod schedule;
 mod secrets;
 mod security;

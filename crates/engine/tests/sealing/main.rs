@@ -1,5 +1,6 @@
 //! Sealing, with the real executor at one end and the real tree server at the other.
 
+mod memo;
 mod rig;
 mod trees;
 
