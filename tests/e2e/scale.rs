@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
 
+use nix::sys::signal::Signal;
 use serde_json::json;
 
 use crate::support::Fleet;
@@ -28,7 +29,7 @@ fn a_ping_is_stored_and_survives_a_kill_though_nothing_has_looked_it_up() {
     let mut fleet = Fleet::start(&["web1", "db1"]);
     let printed = fleet.exec(&["--show-jid", "-t", "60", "*", "test.ping"]).success().stdout;
     let jid = printed.lines().find_map(|line| line.strip_prefix("jid: ")).unwrap();
-    fleet.stop("master", nix::sys::signal::Signal::SIGKILL);
+    fleet.stop("master", Signal::SIGKILL);
     fleet.launch("master");
     assert_eq!(fleet.runner(&["jobs.lookup_jid", jid]), json!({"db1": true, "web1": true}));
 }

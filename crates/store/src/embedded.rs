@@ -14,6 +14,7 @@ use bytes::Bytes;
 use parking_lot::{Mutex, RwLock};
 use serde::de::DeserializeOwned;
 
+use crate::grain_files::GrainFiles;
 use crate::index::{self, BATCH, CLOSED, Changes, ENDED, GRAINS, Index, JOB, OPEN, RELEASED, Unindexed, key};
 use crate::large::Large;
 use crate::mine::Mine;
@@ -31,6 +32,7 @@ pub struct Embedded {
     segments: Segments,
     large: Large,
     mine: MineFiles,
+    grains: GrainFiles,
     /// `None` after a failure, until it has been rebuilt. sled takes no more work once its disk has been full.
     index: RwLock<Option<Index>>,
     index_folder: PathBuf,
@@ -63,10 +65,12 @@ impl Embedded {
             // A torn entry stays where it is: cutting it off could take more than was torn.
             _ => Tail::create(&segments, end.map_or(1, |end| end.segment + 1))?,
         };
+        let grains = GrainFiles::open(&folder.join("grains"))?;
+        move_grains(&index, &grains).unwrap_or_else(|error| tracing::warn!("cannot move grains out of the index: {error}"));
         let (large, index) = (Large::within(folder), RwLock::new(Some(index)));
         let mine = MineFiles::open(&folder.join("mine"))?;
         let (unindexed, tail) = (Mutex::default(), Mutex::new(tail));
-        let store = Embedded { segments, large, mine, index, index_folder, unindexed, tail, _lock: lock };
+        let store = Embedded { segments, large, mine, grains, index, index_folder, unindexed, tail, _lock: lock };
         // What the last master wrote and never synced may now be acknowledged.
         end.map_or(Ok(()), |end| store.sync_file(&private::open(&store.segments.path(end.segment))?))?;
         Ok(store)
@@ -166,6 +170,16 @@ impl Tail {
         let end = Position { segment, offset: FIRST_OFFSET };
         Ok(Tail { file: segments.create(segment)?.into(), end, opened: Instant::now() })
     }
+}
+
+/// The first release kept them in the index.
+fn move_grains(index: &Index, files: &GrainFiles) -> Result<()> {
+    for pair in index.scan(&[GRAINS]) {
+        let (key, grains) = pair?;
+        index::minion_in(&key, 1).map_or(Ok(()), |minion| files.set(&minion, Some(&grains)))?;
+        index.remove(&key)?;
+    }
+    Ok(())
 }
 
 fn rebuild_index(folder: &Path, segments: &Segments) -> Result<(Index, Option<Position>)> {
@@ -331,11 +345,10 @@ impl Store for Embedded {
     }
 
     fn set_grains(&self, minion: &MinionId, grains: Option<&[u8]>) -> Result<()> {
-        self.index_as_it_is()?.set(&[&[GRAINS], minion.as_str().as_bytes()].concat(), grains)
+        self.grains.set(minion, grains)
     }
 
     fn all_grains(&self) -> Result<Vec<(MinionId, Vec<u8>)>> {
-        let entry = |(key, grains): (sled::IVec, sled::IVec)| Some((index::minion_in(&key, 1)?, grains.to_vec()));
-        self.index()?.scan(&[GRAINS]).filter_map(|pair| pair.map(entry).transpose()).collect()
+        self.grains.all()
     }
 }

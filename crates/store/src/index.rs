@@ -1,4 +1,4 @@
-//! Where each record is, in sled. All of it can be rebuilt from the segments, except grains, which minions resend.
+//! Where each record is, in sled. All of it can be rebuilt from the segments.
 
 use std::collections::VecDeque;
 use std::path::Path;
@@ -8,7 +8,6 @@ use brine_wire::{Jid, MinionId};
 
 use crate::segments::Position;
 
-/// sled takes about three times what it is given.
 const CACHE_BYTES: u64 = 4 << 20;
 pub const BATCH: usize = 256;
 
@@ -136,11 +135,8 @@ impl Index {
         self.0.scan_prefix(prefix).map(|pair| pair.context(FAILED))
     }
 
-    pub fn set(&self, key: &[u8], value: Option<&[u8]>) -> Result<()> {
-        match value {
-            Some(value) => self.0.insert(key, value).map(drop).context(FAILED),
-            None => self.0.remove(key).map(drop).context(FAILED),
-        }
+    pub fn remove(&self, key: &[u8]) -> Result<()> {
+        self.0.remove(key).map(drop).context(FAILED)
     }
 }
 

@@ -2,6 +2,8 @@
 
 pub mod archive;
 mod embedded;
+pub mod events;
+mod grain_files;
 mod index;
 mod large;
 pub mod mine;

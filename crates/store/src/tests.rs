@@ -167,3 +167,21 @@ fn records_that_wait_for_the_index_are_found_at_once_and_after_a_stop() {
     let store = Embedded::open(folder.path()).unwrap();
     assert_eq!((jids(&store).len(), store.open_jobs().unwrap().len()), (600, 0));
 }
+
+#[test]
+fn grains_move_out_of_an_earlier_index_and_damaged_ones_are_missed() {
+    let folder = tempfile::tempdir().unwrap();
+    let earlier = sled::open(folder.path().join("index")).unwrap();
+    earlier.insert("gweb1", "old").unwrap();
+    earlier.flush().unwrap();
+    drop(earlier);
+    let store = Embedded::open(folder.path()).unwrap();
+    assert_eq!(store.all_grains().unwrap(), [(web1(), b"old".to_vec())]);
+    store.set_grains(&web1(), Some(b"new")).unwrap();
+    drop(store);
+    let store = Embedded::open(folder.path()).unwrap();
+    assert_eq!(store.all_grains().unwrap(), [(web1(), b"new".to_vec())]);
+    let file = folder.path().join("grains/web1");
+    std::fs::write(&file, [std::fs::read(&file).unwrap(), vec![0]].concat()).unwrap();
+    assert_eq!(store.all_grains().unwrap(), []);
+}

@@ -114,6 +114,11 @@ impl Channel {
         }
     }
 
+    /// Whether messages have arrived that are not yet received, or a large one is on its way.
+    pub fn has_more(&self) -> bool {
+        !self.inbox.is_empty() || self.brimming || self.joiner.is_in_large_message()
+    }
+
     /// Writes all that is put in the outbox, and reads nothing. It is safe to cancel.
     pub async fn only_send(&mut self) -> Result<Infallible> {
         loop {

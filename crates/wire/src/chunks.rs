@@ -65,6 +65,10 @@ impl Joiner {
         Joiner { longest_message, header: Vec::new(), left: 0, small: Vec::new(), large: Vec::new() }
     }
 
+    pub fn is_in_large_message(&self) -> bool {
+        !self.large.is_empty()
+    }
+
     /// Consumes `input` up to the end of the next message. `None` means that all of it is used up.
     pub fn next(&mut self, input: &mut &[u8]) -> Result<Option<Bytes>> {
         loop {

@@ -47,6 +47,12 @@ impl Pillars {
         // Not under the lock: a pillar file may call a function that refreshes the pillar.
         let refreshed = self.refreshes.load(Ordering::SeqCst) > 0;
         let compiled = compile(&context.traced_by(None), environment.as_deref(), refreshed).map_err(not_compiled);
+        if let (Ok(compiled), Some(automation)) = (&compiled, context.resources.fleet.automation())
+            && PillarView::for_scope(&context.resources.config, &Scope::default()).environment()
+                == environment.as_deref()
+        {
+            automation.pillar_compiled(&compiled.values);
+        }
         self.compiled.lock().entry(environment.clone()).or_insert(compiled).clone()
     }
 }

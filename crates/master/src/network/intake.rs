@@ -9,7 +9,7 @@ use brine_wire::Channel;
 use brine_wire::message::ToMaster;
 use bytes::Bytes;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout, timeout_at};
 
 const TURNS: usize = 128;
 /// A peer that is slower than this carries on without its turn, so that it holds up nobody.
@@ -20,31 +20,46 @@ const LONGEST_WAIT: Duration = Duration::from_secs(12);
 pub struct Intake(Arc<Semaphore>);
 
 /// To be held until the message has been passed on.
-pub type Turn = Option<OwnedSemaphorePermit>;
+pub type Turn = Option<Arc<OwnedSemaphorePermit>>;
+
+/// One connection's turn, which lasts for all the messages that come together.
+#[derive(Default)]
+pub struct Seat(Option<(Arc<OwnedSemaphorePermit>, Instant)>);
 
 impl Intake {
     pub fn new() -> Intake {
         Intake(Arc::new(Semaphore::new(TURNS)))
     }
 
-    pub async fn receive(&self, channel: &mut Channel) -> Result<((ToMaster, Bytes), Turn)> {
-        match channel.receive_if_brief().await? {
-            Some(received) => Ok((received, None)),
-            // Boxed, so that an idle connection does not carry its timers.
-            None => Box::pin(self.receive_in_turn(channel)).await,
+    pub async fn receive(&self, channel: &mut Channel, seat: &mut Seat) -> Result<((ToMaster, Bytes), Turn)> {
+        if seat.0.is_none()
+            && let Some(received) = channel.receive_if_brief().await?
+        {
+            return Ok((received, None));
         }
+        // Boxed, so that an idle connection does not carry its timers.
+        Box::pin(self.receive_in_turn(channel, seat)).await
     }
 
-    async fn receive_in_turn(&self, channel: &mut Channel) -> Result<((ToMaster, Bytes), Turn)> {
-        let turn = tokio::select! {
-            biased;
-            turn = timeout(LONGEST_WAIT, self.0.clone().acquire_owned()) => turn.ok().and_then(Result::ok),
-            Err(error) = channel.only_send() => return Err(error),
+    async fn receive_in_turn(&self, channel: &mut Channel, seat: &mut Seat) -> Result<((ToMaster, Bytes), Turn)> {
+        let held = match seat.0.take() {
+            Some(held) => Some(held),
+            None => self.wait_for_turn(channel).await?.map(|turn| (turn, Instant::now() + LONGEST_TURN)),
         };
-        if let Ok(received) = timeout(LONGEST_TURN, channel.receive()).await {
-            return Ok((received?, turn));
+        if let Some((turn, until)) = held
+            && let Ok(received) = timeout_at(until, channel.receive()).await
+        {
+            seat.0 = (channel.has_more() && Instant::now() < until).then(|| (turn.clone(), until));
+            return Ok((received?, Some(turn)));
         }
-        drop(turn);
         Ok((channel.receive().await?, None))
+    }
+
+    async fn wait_for_turn(&self, channel: &mut Channel) -> Result<Turn> {
+        tokio::select! {
+            biased;
+            turn = timeout(LONGEST_WAIT, self.0.clone().acquire_owned()) => Ok(turn.ok().and_then(Result::ok).map(Arc::new)),
+            Err(error) = channel.only_send() => Err(error),
+        }
     }
 }

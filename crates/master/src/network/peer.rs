@@ -13,7 +13,7 @@ use brine_wire::{Jid, Outbox, Outcome, body};
 use bytes::Bytes;
 use tokio::sync::Semaphore;
 
-use super::intake::Turn;
+use super::intake::{Seat, Turn};
 use super::{Admitted, Port};
 use crate::Master;
 use crate::dispatch::{Ending, Order};
@@ -40,11 +40,12 @@ impl Port {
         let party = Arc::new(Party { session, outbox, at_work, large_returns });
         let questions = Arc::new(Semaphore::new(MOST_OPEN_QUESTIONS));
         let (dispatcher, mut greeted, mut told_mark) = (&self.master.dispatcher, false, None);
+        let mut seat = Seat::default();
         loop {
             let ((message, body), turn) = tokio::select! {
                 biased;
                 () = party.outbox.until_closed() => bail!("{}", party.outbox.closed().unwrap_or_default()),
-                received = self.intake.receive(channel) => received?,
+                received = self.intake.receive(channel, &mut seat) => received?,
             };
             let (session, weight) = (party.session.clone(), body.len());
             match message {
