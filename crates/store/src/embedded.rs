@@ -66,7 +66,8 @@ impl Embedded {
             _ => Tail::create(&segments, end.map_or(1, |end| end.segment + 1))?,
         };
         let grains = GrainFiles::open(&folder.join("grains"))?;
-        move_grains(&index, &grains).unwrap_or_else(|error| tracing::warn!("cannot move grains out of the index: {error}"));
+        move_grains(&index, &grains)
+            .unwrap_or_else(|error| tracing::warn!("cannot move grains out of the index: {error}"));
         let (large, index) = (Large::within(folder), RwLock::new(Some(index)));
         let mine = MineFiles::open(&folder.join("mine"))?;
         let (unindexed, tail) = (Mutex::default(), Mutex::new(tail));

@@ -48,7 +48,8 @@ fn every_kind_of_change_is_seen_and_nothing_else_costs_a_render() {
     std::thread::sleep(Duration::from_millis(2100));
 
     for (rig, (path, text)) in rigs.iter().zip(edits) {
-        let (master, mut grains) = (rig.master(&format!("cachedir: {}", rig.path("cache").display())), grains_of("web1"));
+        let (master, mut grains) =
+            (rig.master(&format!("cachedir: {}", rig.path("cache").display())), grains_of("web1"));
         let before = look(&master, &grains, None);
         fs::remove_dir_all(rig.path("cache")).unwrap();
         for _ in 0..2 {
