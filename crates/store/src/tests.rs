@@ -175,6 +175,8 @@ fn grains_move_out_of_an_earlier_index_and_damaged_ones_are_missed() {
     earlier.insert("gweb1", "old").unwrap();
     earlier.flush().unwrap();
     drop(earlier);
+    // sled's own threads let go of it a little later.
+    std::fs::File::open(folder.path().join("index/db")).unwrap().lock().unwrap();
     let store = Embedded::open(folder.path()).unwrap();
     assert_eq!(store.all_grains().unwrap(), [(web1(), b"old".to_vec())]);
     store.set_grains(&web1(), Some(b"new")).unwrap();
