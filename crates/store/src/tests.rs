@@ -156,3 +156,35 @@ fn an_index_that_has_failed_is_rebuilt_by_the_next_write_or_pruning() {
     store.prune(EVERYTHING).unwrap();
     assert_eq!(store.outcome(jid(2), &web1()).unwrap(), Some(outcome(10)));
 }
+
+#[test]
+fn records_that_wait_for_the_index_are_found_at_once_and_after_a_stop() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Embedded::open(folder.path()).unwrap();
+    (1..=300).for_each(|number| add_finished(&store, number, 10));
+    assert_eq!(store.outcome(jid(300), &web1()).unwrap(), Some(outcome(10)));
+    (301..=600).for_each(|number| add_finished(&store, number, 10));
+    drop(store);
+    let store = Embedded::open(folder.path()).unwrap();
+    assert_eq!((jids(&store).len(), store.open_jobs().unwrap().len()), (600, 0));
+}
+
+#[test]
+fn grains_move_out_of_an_earlier_index_and_damaged_ones_are_missed() {
+    let folder = tempfile::tempdir().unwrap();
+    let earlier = sled::open(folder.path().join("index")).unwrap();
+    earlier.insert("gweb1", "old").unwrap();
+    earlier.flush().unwrap();
+    drop(earlier);
+    // sled's own threads let go of it a little later.
+    std::fs::File::open(folder.path().join("index/db")).unwrap().lock().unwrap();
+    let store = Embedded::open(folder.path()).unwrap();
+    assert_eq!(store.all_grains().unwrap(), [(web1(), b"old".to_vec())]);
+    store.set_grains(&web1(), Some(b"new")).unwrap();
+    drop(store);
+    let store = Embedded::open(folder.path()).unwrap();
+    assert_eq!(store.all_grains().unwrap(), [(web1(), b"new".to_vec())]);
+    let file = folder.path().join("grains/web1");
+    std::fs::write(&file, [std::fs::read(&file).unwrap(), vec![0]].concat()).unwrap();
+    assert_eq!(store.all_grains().unwrap(), []);
+}
