@@ -22,6 +22,11 @@ pub fn bytes(value: &Value) -> Vec<u8> {
     out
 }
 
+/// Only for bytes that are authenticated: it does not limit their depth.
+pub fn value(mut bytes: &[u8]) -> Option<Value> {
+    read(&mut bytes)
+}
+
 /// A render's value and its outline.
 pub fn outlined(value: &Value, outline: &Outline) -> Vec<u8> {
     let mut out = bytes(value);
@@ -29,7 +34,7 @@ pub fn outlined(value: &Value, outline: &Outline) -> Vec<u8> {
     out
 }
 
-/// Only for bytes that are authenticated: it does not limit their depth.
+/// As [`value`], for what [`outlined`] wrote.
 pub fn read_outlined(mut bytes: &[u8]) -> Option<(Value, Outline)> {
     Some((read(&mut bytes)?, read_outline(&mut bytes)?))
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use brine_cache::git::Mirrors;
-use brine_cache::{Digest, exact, FileServer, LocalFiles, PinnedFiles, Query};
+use brine_cache::{Digest, FileServer, LocalFiles, PinnedFiles, Query, exact};
 use brine_data::{Args, Location, Map, Result, Value, bail, error};
 use brine_modules::{Job, Writer};
 use brine_pillar::{Assignment, Definition, External, File, Placement, Settings, Shared, Tree};

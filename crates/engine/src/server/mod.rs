@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use brine_cache::git::Mirrors;
-use brine_cache::{Digest, exact, PinnedFiles, Revision, Vault, WatchedTree};
+use brine_cache::{Digest, PinnedFiles, Revision, Vault, WatchedTree, exact};
 use brine_config::{Config, keys};
 use brine_data::{Error, ErrorKind, Map, Result, Value, bail, msgpack};
 use brine_modules::grains::Grains;
@@ -20,6 +20,7 @@ use mark::Marking;
 pub use mark::PillarMark;
 use memo::Memo;
 pub use runners::OnMasterCall;
+use serde_bytes::ByteBuf;
 use withheld::Withheld;
 
 use crate::context::{Context, Input, Resources, Trace};
@@ -179,13 +180,14 @@ impl TreeServer {
         let view = PillarView::for_scope(&self.config, &Scope::default());
         let environment = view.environment();
         let attempt = self.pillars.attempt(minion, grains.digest(), environment, revision)?;
-        if let Some(Exact(Value::Map(kept))) = attempt.recall(self.fingerprints(minion, environment, revision)) {
+        let recalled: Option<ByteBuf> = attempt.recall(self.fingerprints(minion, environment, revision));
+        if let Some(Value::Map(kept)) = recalled.and_then(|bytes| exact::value(&bytes)) {
             return Ok(kept);
         }
         let (context, trace) = self.traced_context(minion, grains, revision)?;
         let tree = PillarTree::open(&context, environment, Placement::Masterless, false)?;
         let values = pillar::assemble(&context, environment, &tree.assign()?)?;
-        attempt.keep(&tree, &trace.take(), &Exact(values.clone().into()));
+        attempt.keep(&tree, &trace.take(), &ByteBuf::from(exact::bytes(&values.clone().into())));
         context.finish();
         Ok(values)
     }
