@@ -186,8 +186,9 @@ fn a_wrong_function_or_argument_fails_its_state_by_name() {
           cmd.run:
             - timeout: soon
         c:
-          cmd.run:
-            - root: /srv/jail
+          environ.setenv:
+            - update_minion: true
+            - value: x
         ",
     );
     assert_snapshot!(host.call(&["state.apply", "s"]), @r#"
@@ -222,14 +223,15 @@ fn a_wrong_function_or_argument_fails_its_state_by_name() {
          Changes:
     ----------
               ID: c
-        Function: cmd.run
+        Function: environ.setenv
           Result: False
-         Comment: cmd.run: argument 'root': brine does not support it
+         Comment: environ.setenv: argument 'update_minion': brine does not support it
                     at s.sls:6
                       4 |     - timeout: soon
                       5 | c:
-                    > 6 |   cmd.run:
-                      7 |     - root: /srv/jail
+                    > 6 |   environ.setenv:
+                      7 |     - update_minion: true
+                      8 |     - value: x
          Started: [TIME]
         Duration: [DURATION]
          Changes:

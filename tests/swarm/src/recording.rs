@@ -59,6 +59,7 @@ fn run(setting: &Setting, function: &str) -> Result<Return> {
         user: String::new(),
         revision: None,
         schedule: None,
+        secrecy: Default::default(),
     };
     match execute(&job, setting) {
         returned if returned.retcode == 0 => Ok(returned),

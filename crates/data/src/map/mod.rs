@@ -238,7 +238,7 @@ mod tests {
             let (mut map, mut model) = (Map::new(), Vec::<Pair>::new());
             for step in 0..2000 {
                 let number = rng.usize(0..keys);
-                let key = if number % 3 == 0 { Value::from(number) } else { number.to_string().into() };
+                let key = if number.is_multiple_of(3) { Value::from(number) } else { number.to_string().into() };
                 let (position, earlier) = (model.iter().position(|(own, _)| *own == key), (map.clone(), model.clone()));
                 assert_eq!(key.as_str().map_or(map.index_of(&key), |text| map.index_of(text)), position);
                 match (rng.u8(0..100), position) {

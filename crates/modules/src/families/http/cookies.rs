@@ -73,7 +73,7 @@ impl Cookies {
 
 fn place(job: &Reader, named: &Option<PathBuf>, ending: &str) -> Result<PathBuf> {
     let folder = job.config().cache_dir();
-    named.clone().map_or_else(|| private::create_dir(&folder).map(|()| folder.join(format!("cookies.{ending}"))), Ok)
+    named.clone().map_or_else(|| private::create_dir(folder).map(|()| folder.join(format!("cookies.{ending}"))), Ok)
 }
 
 fn parse(url: &str) -> Result<Uri> {
