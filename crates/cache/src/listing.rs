@@ -1,11 +1,11 @@
 //! Gathering what is below a folder, from one root after another.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use brine_data::regex::{Flags, Regex};
 use brine_data::{Context, Result, glob};
+use brine_system::portable;
 
 use crate::Listing;
 use crate::probe::Probes;
@@ -77,8 +77,8 @@ impl Found<'_> {
 
     /// `above` holds device and inode of the folders above, to end a loop of links.
     fn enter(&mut self, folder: &Path, relative: &str, probes: &mut Probes, above: &mut Vec<(u64, u64)>) -> Result<()> {
-        let Some(metadata) = probes.look(folder).filter(|metadata| metadata.is_dir()) else { return Ok(()) };
-        let identity = (metadata.dev(), metadata.ino());
+        let Some((_, stamp)) = probes.look(folder).filter(|(found, _)| found.is_dir()) else { return Ok(()) };
+        let identity = (stamp.device, stamp.inode);
         if above.contains(&identity) {
             return Ok(());
         }
@@ -97,7 +97,7 @@ impl Found<'_> {
             if kind.is_symlink() {
                 let target = path.read_link().context(|| format!("cannot read the link {}", path.display()))?;
                 self.add_link(&child, target.to_string_lossy().into_owned());
-                kind = probes.look(&path).map_or(kind, |metadata| metadata.file_type());
+                kind = probes.look(&path).map_or(kind, |(found, _)| found.file_type());
             }
             if kind.is_dir() {
                 self.enter(&path, &child, probes, above)?;
@@ -120,6 +120,7 @@ pub(crate) fn beneath(path: &str) -> Option<String> {
         match part {
             "" | "." => {}
             ".." => drop(parts.pop()?),
+            name if !portable::is_plain_name(name) => return None,
             name => parts.push(name),
         }
     }

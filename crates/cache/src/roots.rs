@@ -1,13 +1,13 @@
 //! From environments and paths to files: in folders on this host, or in git.
 
 use std::fs::File;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
 use brine_data::args::OneOrMany;
 use brine_data::{Context, FromValue, Map, Result, glob};
+use brine_system::portable;
 
 use crate::git::{Blob, Mount, Refs, Remote};
 use crate::listing::{Found, Ignored, beneath};
@@ -143,7 +143,7 @@ impl Pinned {
             let located = match root {
                 Root::Folder(folder) => {
                     let file = folder.join(&relative);
-                    probes.look(&file).is_some_and(|metadata| metadata.is_file()).then_some(Located::File(file))
+                    probes.look(&file).is_some_and(|(found, _)| found.is_file()).then_some(Located::File(file))
                 }
                 Root::Git(mount) => mount.locate(&relative)?.map(Located::Blob),
             };
@@ -210,7 +210,7 @@ impl Located {
         let read = || -> std::io::Result<FileInfo> {
             let file = File::open(path)?;
             let metadata = file.metadata()?;
-            Ok(FileInfo { digest: Digest::of_reader(file)?, size: metadata.len(), mode: metadata.mode() & 0o7777 })
+            Ok(FileInfo { digest: Digest::of_reader(file)?, size: metadata.len(), mode: portable::mode(&metadata) })
         };
         read().context(|| format!("cannot read {}", path.display()))
     }

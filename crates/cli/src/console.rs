@@ -3,11 +3,9 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, IsTerminal};
-use std::os::fd::{AsFd, BorrowedFd};
 
 use brine_data::{Context, Result};
-use nix::errno::Errno;
-use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use brine_system::console as streams;
 
 /// Whether anybody still reads what is printed.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -22,9 +20,9 @@ pub fn print(line: impl Display) -> Result<()> {
 }
 
 pub fn write(text: &str) -> Result<Reader> {
-    match write_all(io::stdout().lock().as_fd(), text.as_bytes()) {
-        Err(Errno::EPIPE) => Ok(Reader::Gone),
-        written => written.map(|()| Reader::Present).map_err(io::Error::from).context(|| "cannot write the output"),
+    match streams::write_output(text) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(Reader::Gone),
+        written => written.map(|()| Reader::Present).context(|| "cannot write the output"),
     }
 }
 
@@ -41,7 +39,7 @@ pub fn note_painted(line: &str) {
 /// Our own words on standard error, with no line end added.
 pub fn prompt(text: &str) {
     // There is nowhere left to report a failure.
-    let _ = write_all(io::stderr().lock().as_fd(), text.as_bytes());
+    let _ = streams::write_error(text);
 }
 
 /// A line of standard input, or `None` at its end.
@@ -49,7 +47,7 @@ pub fn read_line() -> Result<Option<String>> {
     let mut line = String::new();
     loop {
         match io::stdin().read_line(&mut line) {
-            Err(error) if error.kind() == io::ErrorKind::WouldBlock => wait(io::stdin().as_fd(), PollFlags::POLLIN),
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => streams::wait_for_input(),
             read => {
                 read.context(|| "cannot read standard input")?;
                 return Ok((!line.is_empty()).then(|| line.trim_end_matches(['\r', '\n']).to_owned()));
@@ -60,7 +58,7 @@ pub fn read_line() -> Result<Option<String>> {
 
 /// Whether `stream` is a terminal that understands more than plain text.
 pub fn is_capable(stream: &impl IsTerminal) -> bool {
-    stream.is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
+    stream.is_terminal() && streams::takes_sequences()
 }
 
 pub fn wants_color(stream: &impl IsTerminal) -> bool {
@@ -71,21 +69,4 @@ pub fn wants_color(stream: &impl IsTerminal) -> bool {
 pub fn harmless(text: &str) -> Cow<'_, str> {
     let is_harmful = |letter: char| letter.is_control() && !matches!(letter, '\n' | '\t');
     if text.contains(is_harmful) { text.replace("\r\n", "\n").replace(is_harmful, "?").into() } else { text.into() }
-}
-
-fn write_all(stream: BorrowedFd<'_>, mut bytes: &[u8]) -> nix::Result<()> {
-    while !bytes.is_empty() {
-        match nix::unistd::write(stream, bytes) {
-            Ok(count) => bytes = &bytes[count..],
-            Err(Errno::EAGAIN) => wait(stream, PollFlags::POLLOUT),
-            Err(Errno::EINTR) => {}
-            Err(other) => return Err(other),
-        }
-    }
-    Ok(())
-}
-
-/// If waiting fails, the next attempt to use the stream says why.
-fn wait(stream: BorrowedFd<'_>, ready: PollFlags) {
-    let _ = poll(&mut [PollFd::new(stream, ready)], PollTimeout::NONE);
 }

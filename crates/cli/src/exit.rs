@@ -87,7 +87,7 @@ impl Stop {
 /// Shows why a command failed. The default folders are root's, which is what a newcomer runs into first.
 pub fn complain(message: &str) {
     console::note(message);
-    if message.contains("Permission denied") && !message.contains("hint:") && !nix::unistd::geteuid().is_root() {
+    if message.contains("Permission denied") && !message.contains("hint:") && !brine_system::portable::is_privileged() {
         console::note(
             "  hint: run this as root, or use -c with a configuration whose root_dir is a folder of your own",
         );

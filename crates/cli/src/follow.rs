@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use brine_client::{Client, Jid, Outcome, Return, Run, Update};
 use brine_data::{Context, Error, Map, Result};
-use tokio::signal::unix::{SignalKind, signal};
+use brine_system::signals;
 
 use crate::console;
 use crate::exit::{Ending, Exit};
@@ -25,11 +25,11 @@ pub fn block_on(work: impl Future<Output = Ending>) -> Ending {
 
 /// From now on Ctrl-C ends this process at once, saying how to pick up the job whose id is put in the cell.
 pub fn detach_on_interrupt(run_command: String) -> Result<Arc<OnceLock<Jid>>> {
-    let mut interrupts = signal(SignalKind::interrupt()).context(|| "cannot watch for Ctrl-C")?;
+    let interrupt = signals::interrupt()?;
     let cell = Arc::new(OnceLock::new());
     let published = cell.clone();
     tokio::spawn(async move {
-        interrupts.recv().await;
+        interrupt.await;
         console::note(match published.get() {
             Some(jid) => {
                 format!(

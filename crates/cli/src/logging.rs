@@ -1,11 +1,11 @@
 //! Log messages on standard error and in the log file.
 
 use std::fmt::{self, Write as _};
-use std::fs::{File, OpenOptions};
+use std::fs::File;
 use std::io::{self, Write as _};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
+use brine_system::portable::open_log;
 use tracing::field::Field;
 use tracing::level_filters::LevelFilter;
 use tracing::{Event, Level, Subscriber};
@@ -68,7 +68,7 @@ impl<S: Subscriber> Layer<S> for Log {
             let now = jiff::ZonedDateTime::now();
             let entry = format!("{} {}\n", now.strftime("%Y-%m-%d %H:%M:%S,%3f"), console::harmless(&line));
             // Opened anew each time, so that rotating the file needs no signal.
-            let _ = open(path).and_then(|mut file| file.write_all(entry.as_bytes()));
+            let _ = open_log(path).and_then(|mut file| file.write_all(entry.as_bytes()));
         }
     }
 }
@@ -78,9 +78,5 @@ fn create(path: &Path) -> io::Result<File> {
         return Err(io::Error::other("brine logs only to files"));
     }
     path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-    open(path)
-}
-
-fn open(path: &Path) -> io::Result<File> {
-    OpenOptions::new().append(true).create(true).mode(0o640).open(path)
+    open_log(path)
 }

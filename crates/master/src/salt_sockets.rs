@@ -5,13 +5,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use brine_data::{Context, Map, Result, Value, msgpack};
+use brine_system::ipc;
 use brine_wire::body;
 use brine_wire::bus_frames::{open_salt_frame, salt_head};
 use brine_wire::local::Gap;
 use brine_wire::sockets::{PrivateListener, read_counted};
 use brine_wire::time::{calendar_micros, stamp};
 use tokio::io::{AsyncWrite, AsyncWriteExt, BufWriter};
-use tokio::net::UnixStream;
 
 use crate::Master;
 use crate::bus::{Heard, Reader};
@@ -52,7 +52,7 @@ impl SaltSockets {
     }
 }
 
-async fn feed(mut socket: UnixStream, events: Reader) {
+async fn feed(mut socket: ipc::Stream, events: Reader) {
     let ((mut reader, writer), mut nowhere) = (socket.split(), tokio::io::sink());
     tokio::select! {
         passed = pass_on(events, BufWriter::with_capacity(64 << 10, writer)) => if let Ok(gap) = passed {
@@ -85,7 +85,7 @@ async fn write_event(socket: &mut (impl AsyncWrite + Unpin), tag: &str, data: &[
     socket.write_all(data).await
 }
 
-async fn pull(master: &Arc<Master>, mut socket: UnixStream) -> Result<()> {
+async fn pull(master: &Arc<Master>, mut socket: ipc::Stream) -> Result<()> {
     let longest = master.settings().max_event_size.saturating_add(FRAMING);
     while let Some(frame) = read_counted(&mut socket, longest).await? {
         let (tag, data) = open_salt_frame(&frame)?;
@@ -105,7 +105,7 @@ pub fn fire(sock_dir: &Path, tag: &str, mut data: Map) -> Result<()> {
     let head = salt_head(tag, data.len());
     let length = u32::try_from(head.len() + data.len()).context(|| "the event is too large")?;
     let path = sock_dir.join(PULL);
-    let sent = std::os::unix::net::UnixStream::connect(&path)
+    let sent = ipc::connect_blocking(&path)
         .and_then(|mut socket| socket.write_all(&[&length.to_be_bytes(), &head[..], &data].concat()));
     sent.context(|| format!("cannot write to {}", path.display()))
 }

@@ -1,13 +1,13 @@
 //! A job's way to its daemon's schedule, beacons and bus.
 
 use std::ops::ControlFlow;
-use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use brine_config::Config;
 use brine_data::{Context, Map, Result, Value, bail, digest, msgpack};
 use brine_engine::fleet::automation::{Automation, Hear, PILLAR_KEYS, Request};
+use brine_system::ipc;
 use brine_wire::bus_frames::read_salt_frame;
 use brine_wire::message::Question;
 
@@ -49,7 +49,7 @@ impl Automation for Surroundings {
     fn listen(&self, sock_dir: &Path, of_master: bool, hear: &mut Hear<'_>) -> Result<()> {
         let path =
             if of_master { sock_dir.join("master_event_pub.ipc") } else { salt_socket(&self.config, sock_dir, "pub")? };
-        let connected = UnixStream::connect(&path).context(|| format!("cannot listen on {}", path.display()));
+        let connected = ipc::connect_blocking(&path).context(|| format!("cannot listen on {}", path.display()));
         let mut socket = connected.map_err(|error| error.with_hint("check that the daemon is running"))?;
         loop {
             let (tag, data) = read_salt_frame(&mut socket)?;

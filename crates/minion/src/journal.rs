@@ -3,14 +3,14 @@
 //! The process that runs the job holds a lock on the file, so anyone can tell whether it is alive, even after a
 //! restart of the daemon. The file is [`MAGIC`] and then parts: a kind, a length in four bytes, and the contents.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::Write;
-use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
 use brine_config::Config;
 use brine_data::{Context, Result, error, msgpack};
-use brine_system::private;
+use brine_system::portable::FileExt;
+use brine_system::{lock, private};
 use brine_wire::{Jid, Outcome};
 use bytes::Bytes;
 
@@ -54,8 +54,8 @@ impl Journal {
         for (part, contents) in parts {
             frame(&mut bytes, *part, contents)?;
         }
-        let mut file = private::create_new(&self.path(jid))?;
-        let written = file.lock().and_then(|()| file.write_all(&bytes));
+        let mut file = lock::create_held(&self.path(jid))?;
+        let written = file.write_all(&bytes);
         written.context(|| format!("cannot write {}", self.path(jid).display())).inspect_err(|_| self.remove(jid))?;
         Ok(Entry(file))
     }
@@ -124,11 +124,11 @@ impl Entry {
     }
 
     pub fn is_running(&self) -> bool {
-        matches!(self.0.try_lock_shared(), Err(TryLockError::WouldBlock))
+        lock::is_held(&self.0)
     }
 
     pub fn wait_for_end(&self) {
-        while self.0.lock_shared().is_err_and(|error| error.kind() == std::io::ErrorKind::Interrupted) {}
+        lock::wait_until_released(&self.0);
     }
 
     /// How a job that is no longer running has ended, in MessagePack.

@@ -3,12 +3,12 @@
 
 use std::io::{self, Read, Write};
 use std::net::Shutdown;
-use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use brine_config::Config;
 use brine_data::Error;
+use brine_system::ipc;
 use brine_wire::message::{self, Question};
 use brine_wire::{Jid, Packet};
 use bytes::Bytes;
@@ -86,11 +86,11 @@ pub fn counted(message: &impl Serialize, body: Bytes) -> Packet {
 }
 
 /// The blocking end of the socket.
-pub struct Connection(UnixStream);
+pub struct Connection(ipc::BlockingStream);
 
 impl Connection {
     pub fn open(config: &Config) -> io::Result<Connection> {
-        UnixStream::connect(socket_path(config)).map(Connection)
+        ipc::connect_blocking(&socket_path(config)).map(Connection)
     }
 
     /// For messages that are better lost than waited for.

@@ -2,12 +2,12 @@
 
 use std::fs::{self, File};
 use std::ops::ControlFlow;
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use brine_data::{Context, Result, bail, error, msgpack};
+use brine_system::portable::FileExt;
 use brine_system::private;
 use brine_wire::{Jid, MinionId};
 use bytes::Bytes;

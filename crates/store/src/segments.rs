@@ -4,10 +4,10 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use brine_data::{Context, Result, bail, error};
+use brine_system::portable::FileExt;
 use brine_system::private::{self, Durability};
 
 const FAMILY: &[u8] = b"brine jobs ";

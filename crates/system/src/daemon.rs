@@ -1,10 +1,9 @@
 //! What the two daemons and their workers need from the operating system.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File, Permissions, TryLockError};
+use std::fs::{self, File, TryLockError};
 use std::os::fd::AsFd;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
-use std::os::unix::net::UnixListener;
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -33,30 +32,6 @@ pub fn claim(state_dir: &Path, role: &str) -> Result<File> {
             .with_hint("stop it first, or give this one a root_dir of its own")),
         Err(TryLockError::Error(cause)) => bail!("cannot lock {}: {cause}", state_dir.display()),
     }
-}
-
-/// Listens on a socket of mode 0600, in the place of any that an earlier daemon left behind.
-pub fn bind_private(path: &Path) -> Result<UnixListener> {
-    path.parent().map_or(Ok(()), private::create_dir)?;
-    let _ = fs::remove_file(path);
-    let bind = || {
-        let listener = UnixListener::bind(path)?;
-        fs::set_permissions(path, Permissions::from_mode(0o600))?;
-        listener.set_nonblocking(true).map(|()| listener)
-    };
-    let hint = "sock_dir must be writable, and a socket's whole path shorter than 108 bytes";
-    bind().context(|| format!("cannot listen on {}", path.display())).map_err(|error| error.with_hint(hint))
-}
-
-/// Lets every user connect to a socket of [`bind_private`], or only the owner again. Whoever accepts must ask who
-/// is calling.
-pub fn share_socket(path: &Path, shared: bool) -> Result<()> {
-    let share = || {
-        fs::set_permissions(path, Permissions::from_mode(if shared { 0o666 } else { 0o600 }))?;
-        let Some(folder) = path.parent().filter(|_| shared) else { return Ok(()) };
-        fs::set_permissions(folder, Permissions::from_mode(folder.metadata()?.mode() | 0o011))
-    };
-    share().context(|| format!("cannot set the mode of {}", path.display()))
 }
 
 /// When a file or folder last changed in any way. Unlike its modification time, this cannot be set back.

@@ -10,11 +10,16 @@ pub mod fs;
 pub mod heap;
 mod host;
 pub mod locale;
+mod os;
 pub mod packages;
 pub mod private;
 pub mod process;
 pub mod services;
 pub mod settings;
-pub mod watch;
+#[cfg(unix)]
+mod unix;
 
 pub use host::{Foreseen, Host, Permit};
+pub use os::{Signal, Stamp, WINDOWS};
+#[cfg(unix)]
+pub use unix::{console, ipc, lock, portable, signals, watch};

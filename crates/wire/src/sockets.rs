@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use brine_data::{Context, Result, bail};
+pub use brine_system::Signal;
 use brine_system::daemon;
+use brine_system::ipc::{self, Listener, Stream};
+pub use brine_system::signals::Signals;
 use bytes::{Buf, BufMut, Bytes};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
-use tokio::net::{UnixListener, UnixStream};
-use tokio::signal::unix::{self, SignalKind};
 
 use crate::Outbox;
 
@@ -18,24 +19,22 @@ pub const PAUSE_AFTER_FAILED_ACCEPT: Duration = Duration::from_millis(100);
 
 /// A socket for this user and root alone. Its file is removed when it is dropped.
 pub struct PrivateListener {
-    listener: UnixListener,
+    listener: Listener,
     path: PathBuf,
 }
 
 impl PrivateListener {
     pub fn bind(path: &Path) -> Result<PrivateListener> {
-        let listener = UnixListener::from_std(daemon::bind_private(path)?);
-        let listener = listener.context(|| format!("cannot listen on {}", path.display()))?;
-        Ok(PrivateListener { listener, path: path.to_owned() })
+        Ok(PrivateListener { listener: Listener::bind(path)?, path: path.to_owned() })
     }
 
     /// Opens the socket to other users, for [`PrivateListener::accept_anyone`], or closes it to them again.
     pub fn share(&self, shared: bool) -> Result<()> {
-        daemon::share_socket(&self.path, shared)
+        ipc::share(&self.path, shared)
     }
 
     /// A connection of the owner's. It is safe to cancel.
-    pub async fn accept(&self) -> UnixStream {
+    pub async fn accept(&self) -> Stream {
         loop {
             match self.accept_anyone().await {
                 (socket, uid) if daemon::is_owner(uid) => return socket,
@@ -45,10 +44,10 @@ impl PrivateListener {
     }
 
     /// A connection and its user's id, as the kernel gives it. It is safe to cancel.
-    pub async fn accept_anyone(&self) -> (UnixStream, u32) {
+    pub async fn accept_anyone(&self) -> (Stream, u32) {
         loop {
-            match self.listener.accept().await.and_then(|(socket, _)| Ok((socket.peer_cred()?.uid(), socket))) {
-                Ok((uid, socket)) => return (socket, uid),
+            match self.listener.accept().await {
+                Ok(accepted) => return accepted,
                 Err(error) => {
                     tracing::warn!("cannot accept a connection on {}: {error}", self.path.display());
                     tokio::time::sleep(PAUSE_AFTER_FAILED_ACCEPT).await;
@@ -109,29 +108,4 @@ pub async fn read_counted(socket: &mut (impl AsyncRead + Unpin), longest: usize)
     let mut bytes = Vec::with_capacity(length.min(1 << 20));
     socket.take(length as u64).read_to_end(&mut bytes).await.context(|| "cannot read from the socket")?;
     Ok((bytes.len() == length).then(|| bytes.into()))
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Signal {
-    Stop,
-    Reload,
-}
-
-pub struct Signals([unix::Signal; 3]);
-
-impl Signals {
-    pub fn watch() -> Result<Signals> {
-        let watch = |kind| unix::signal(kind).context(|| "cannot watch for signals");
-        Ok(Signals([watch(SignalKind::terminate())?, watch(SignalKind::interrupt())?, watch(SignalKind::hangup())?]))
-    }
-
-    /// It is safe to cancel.
-    pub async fn next(&mut self) -> Signal {
-        let [terminate, interrupt, hangup] = &mut self.0;
-        tokio::select! {
-            _ = terminate.recv() => Signal::Stop,
-            _ = interrupt.recv() => Signal::Stop,
-            _ = hangup.recv() => Signal::Reload,
-        }
-    }
 }

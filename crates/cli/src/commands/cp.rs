@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{Read, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -149,7 +148,7 @@ impl<'a> Pieces<'a> {
             bytes = encoder.finish()?;
         }
         let (text, mode) =
-            (base64::prelude::BASE64_STANDARD.encode(bytes), file.metadata()?.permissions().mode() & 0o7777);
+            (base64::prelude::BASE64_STANDARD.encode(bytes), brine_system::portable::mode(&file.metadata()?));
         Ok(Some(vec![self.remote.into(), text.into(), append.into(), self.compress.into(), mode.into()]))
     }
 }

@@ -98,7 +98,7 @@ impl PidFile {
         let path = std::path::absolute(path)?;
         path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
         let mut file = OpenOptions::new().write(true).create(true).truncate(false).open(&path)?;
-        if file.try_lock().is_err() {
+        if brine_system::lock::try_exclusive(&file).is_err() {
             return Ok(None);
         }
         file.set_len(0)?;

@@ -1,5 +1,6 @@
 //! `brine links`: Salt's command names for this program.
 
+use std::env::consts::EXE_SUFFIX;
 use std::path::{Path, PathBuf};
 
 use brine_data::{Context, Result, error};
@@ -19,7 +20,8 @@ struct Links {
 pub fn run(invocation: &Invocation) -> Ending {
     let Links { dir } = invocation.parse(&[])?;
     let program = std::env::current_exe().context(|| "cannot find this program")?;
-    let links: Vec<PathBuf> = COMMANDS.iter().filter_map(|command| Some(dir.join(command.salt_name?))).collect();
+    let links: Vec<PathBuf> =
+        COMMANDS.iter().filter_map(|command| Some(dir.join(format!("{}{EXE_SUFFIX}", command.salt_name?)))).collect();
     if let Some(taken) = links.iter().find(|link| is_foreign(link, &program)) {
         let error = error!("{} exists and is not a link to brine", taken.display());
         return Err(error.with_hint("remove it, or choose a folder that comes earlier in PATH").into());
@@ -35,7 +37,7 @@ pub fn run(invocation: &Invocation) -> Ending {
 /// Salt's own commands are never overwritten.
 fn is_foreign(link: &Path, program: &Path) -> bool {
     match link.read_link() {
-        Ok(target) => target != program && !target.ends_with("brine"),
+        Ok(target) => target != program && !target.ends_with(format!("brine{EXE_SUFFIX}")),
         Err(_) => link.exists(),
     }
 }
@@ -43,6 +45,6 @@ fn is_foreign(link: &Path, program: &Path) -> bool {
 fn replace(link: &Path, program: &Path) -> Result<()> {
     let removed = if link.is_symlink() { std::fs::remove_file(link) } else { Ok(()) };
     removed
-        .and_then(|()| std::os::unix::fs::symlink(program, link))
+        .and_then(|()| brine_system::portable::link_program(program, link))
         .context(|| format!("cannot link {}", link.display()))
 }

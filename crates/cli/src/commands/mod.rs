@@ -54,6 +54,7 @@ pub fn dispatch(mut words: Vec<OsString>) -> Ending {
         return Ok(Exit::SUCCESS);
     }
     let program = Path::new(&program).file_name().and_then(|name| name.to_str()).unwrap_or("brine");
+    let program = program.strip_suffix(std::env::consts::EXE_SUFFIX).unwrap_or(program);
     if let Some(command) = COMMANDS.iter().find(|command| command.salt_name == Some(program)) {
         return (command.run)(&Invocation { flavor: Flavor::Salt, name: program.to_owned(), words });
     }

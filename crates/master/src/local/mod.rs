@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use brine_data::msgpack;
-use brine_system::daemon;
+use brine_system::{daemon, ipc};
 use brine_wire::bus_frames::{open_message, read_messages};
 use brine_wire::local::Reply;
 use brine_wire::sockets::{PrivateListener, drain};
@@ -18,7 +18,6 @@ use brine_wire::zmtp::{self, Role};
 use brine_wire::{Outbox, Packet};
 use bytes::Bytes;
 use serde::Serialize;
-use tokio::net::UnixStream;
 use tokio::sync::{Semaphore, mpsc};
 use tokio::time::timeout;
 
@@ -76,7 +75,7 @@ pub async fn serve(master: Arc<Master>, listener: Arc<PrivateListener>) {
 }
 
 /// Requests are served one after another. One that has arrived is carried out even if its sender has gone.
-async fn connection(master: &Arc<Master>, socket: UnixStream, uid: u32) {
+async fn connection(master: &Arc<Master>, socket: ipc::Stream, uid: u32) {
     let ((reader, writer), outbox) = (socket.into_split(), Outbox::ordered(BACKLOG));
     outbox.push(Role::Router.opening().into());
     let (sender, mut messages) = mpsc::channel(1);

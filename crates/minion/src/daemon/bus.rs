@@ -7,6 +7,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use brine_data::{Map, Result, bail, glob, map, msgpack};
+use brine_system::ipc;
 use brine_wire::bus_frames::{check_tag, open_message, open_salt_frame, read_messages, salt_head};
 use brine_wire::local::{Listen, Reply, Request};
 use brine_wire::sockets::{PrivateListener, drain, read_counted};
@@ -14,7 +15,6 @@ use brine_wire::time::{calendar_micros, stamp};
 use brine_wire::zmtp::{self, Role};
 use brine_wire::{Outbox, Packet, body};
 use bytes::Bytes;
-use tokio::net::UnixStream;
 use tokio::sync::mpsc;
 use tokio::task::spawn_local;
 
@@ -157,7 +157,7 @@ impl Agent {
         }
     }
 
-    async fn pull(&self, mut socket: UnixStream) -> Result<()> {
+    async fn pull(&self, mut socket: ipc::Stream) -> Result<()> {
         while let Some(frame) = read_counted(&mut socket, LARGEST_EVENT + FRAMING).await? {
             let (tag, data) = open_salt_frame(&frame)?;
             self.bus.relay(&tag, &data);
@@ -165,7 +165,7 @@ impl Agent {
         Ok(())
     }
 
-    async fn serve_zeromq(self: Rc<Self>, socket: UnixStream) {
+    async fn serve_zeromq(self: Rc<Self>, socket: ipc::Stream) {
         let ((reader, writer), outbox) = (socket.into_split(), Outbox::ordered(BACKLOG));
         outbox.push(Role::Router.opening().into());
         let (sender, mut messages) = mpsc::channel(1);
@@ -194,7 +194,7 @@ impl Agent {
     }
 }
 
-async fn feed(mut socket: UnixStream, outbox: Arc<Outbox>) {
+async fn feed(mut socket: ipc::Stream, outbox: Arc<Outbox>) {
     let ((mut reader, writer), mut nowhere) = (socket.split(), tokio::io::sink());
     tokio::select! {
         _ = drain(&outbox, writer) => {}

@@ -12,8 +12,6 @@ use brine_system::daemon;
 use brine_system::watch::FolderWatch;
 use brine_wire::message::ToMaster;
 use bytes::Bytes;
-use tokio::io::Interest;
-use tokio::io::unix::AsyncFd;
 use tokio::task::spawn_local;
 
 use super::Agent;
@@ -68,22 +66,20 @@ impl Agent {
     /// Grains come from the file `grains` and from the configuration. Where saving cannot be heard, as behind a
     /// link, the next job or heartbeat finds the edit.
     pub(super) async fn watch_for_edits(self: Rc<Self>) -> std::io::Result<()> {
-        // The objection to `new` is that a descriptor might be closed under it, and this one is owned.
-        #[allow(deprecated)]
-        let (watch, folder) = (AsyncFd::new(FolderWatch::new()?)?, self.config().origin().dir.clone());
-        watch.get_ref().add(&folder)?;
+        let (mut watch, folder) = (FolderWatch::new()?, self.config().origin().dir.clone());
+        watch.add(&folder)?;
         let is_configuration = |name: &Path| {
             name.as_os_str() == "minion" || name.extension().is_some_and(|end| end == "conf" || end == "d")
         };
         let mut names = Vec::new();
         loop {
             // It may not exist yet.
-            let _ = watch.get_ref().add(&folder.join("minion.d"));
+            let _ = watch.add(&folder.join("minion.d"));
             if names.iter().map(Path::new).any(is_configuration) {
                 self.read_configuration();
             }
             self.check_grains_file();
-            names = watch.async_io(Interest::READABLE, FolderWatch::changed).await?;
+            names = watch.changed().await?;
         }
     }
 

@@ -6,13 +6,11 @@ use std::sync::Arc;
 
 use brine_config::Config;
 use brine_data::{Result, error, msgpack};
-use brine_system::daemon;
+use brine_system::{daemon, ipc};
 use brine_wire::message::{self, Question, ToMaster};
 use brine_wire::sockets::{drain, read_counted};
 use brine_wire::{Jid, Outbox};
 use bytes::Bytes;
-use tokio::net::UnixStream;
-use tokio::net::unix::OwnedReadHalf;
 
 use super::Agent;
 use crate::call;
@@ -26,7 +24,7 @@ const LONGEST_MESSAGE: usize = u32::MAX as usize;
 const LONGEST_PROGRESS: usize = 1 << 20;
 
 impl Agent {
-    pub(super) async fn serve_local(self: Rc<Self>, socket: UnixStream) {
+    pub(super) async fn serve_local(self: Rc<Self>, socket: ipc::Stream) {
         let ((reader, writer), outbox) = (socket.into_split(), Outbox::ordered(OUTBOX_LIMIT));
         let mut called = None;
         tokio::select! {
@@ -40,7 +38,7 @@ impl Agent {
 
     async fn read_requests(
         self: &Rc<Self>,
-        mut reader: OwnedReadHalf,
+        mut reader: ipc::ReadHalf,
         outbox: &Arc<Outbox>,
         called: &mut Option<Jid>,
     ) -> Result<()> {

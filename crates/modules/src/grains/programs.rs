@@ -1,13 +1,13 @@
 //! Grains that only a program can tell. Its answer is kept for as long as the program's file is unchanged.
 
 use std::io::Read;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::Duration;
 
 use brine_data::{Map, Value, map};
 use brine_system::private::{self, Durability};
 use brine_system::process::{self, Command};
+use brine_system::{Stamp, portable};
 
 use crate::Reader;
 use crate::extensions;
@@ -62,6 +62,6 @@ fn identity(program: &Path) -> Option<String> {
     let mut file = std::fs::File::open(program).ok()?;
     let mut start = [0; 2];
     file.read_exact(&mut start).ok()?;
-    let stat = file.metadata().ok().filter(|_| &start != b"#!")?;
-    Some(format!("v1 {} {} {} {}.{}", stat.dev(), stat.ino(), stat.size(), stat.ctime(), stat.ctime_nsec()))
+    let (_, Stamp { device, inode, size, changed }) = portable::look(program).ok().filter(|_| &start != b"#!")?;
+    Some(format!("v1 {device} {inode} {size} {changed}"))
 }

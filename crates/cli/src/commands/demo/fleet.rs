@@ -2,7 +2,6 @@
 
 use std::fs::{self, File};
 use std::net::{Ipv4Addr, TcpListener};
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
@@ -10,9 +9,9 @@ use std::time::Duration;
 use brine_client::{Client, Events};
 use brine_config::{Config, Flavor, Origin, Role};
 use brine_data::{Context, Map, Result, bail, map, yaml};
-use brine_system::daemon::signal_tree;
+use brine_system::daemon::{KILL, signal_tree};
+use brine_system::portable::own_group;
 use include_dir::{Dir, include_dir};
-use nix::sys::signal::Signal;
 use tempfile::TempDir;
 
 static STATES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../states");
@@ -114,7 +113,7 @@ impl Fleet {
             let mut command = Command::new(&self.program);
             command.args([role.name(), "-c"]).arg(&home).stdin(Stdio::null()).stdout(Stdio::null());
             // In a group of its own, so that Ctrl-C reaches only the demo, which then ends everything.
-            command.stderr(File::create(home.join("stderr"))?).process_group(0).spawn()
+            own_group(command.stderr(File::create(home.join("stderr"))?)).spawn()
         };
         let daemon = spawn().context(|| format!("cannot start {name}"))?;
         self.daemons.push((name, daemon));
@@ -127,7 +126,7 @@ impl Drop for Fleet {
     fn drop(&mut self) {
         for (_, daemon) in self.daemons.iter_mut().rev() {
             if matches!(daemon.try_wait(), Ok(None)) {
-                let _ = signal_tree(daemon.id(), Signal::SIGKILL as i32);
+                let _ = signal_tree(daemon.id(), KILL);
                 let _ = daemon.kill().and_then(|()| daemon.wait());
             }
         }

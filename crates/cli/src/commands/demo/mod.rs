@@ -5,8 +5,8 @@ mod tour;
 
 use std::time::Duration;
 
-use brine_data::{Context, Result, error};
-use tokio::signal::unix::{SignalKind, signal};
+use brine_data::error;
+use brine_system::signals;
 
 use self::fleet::Fleet;
 use crate::console;
@@ -28,7 +28,7 @@ struct Demo {
 pub fn run(invocation: &Invocation) -> Ending {
     let Demo { keep_running } = invocation.parse(&[])?;
     follow::block_on(async {
-        let mut stop = Box::pin(stop_signal()?);
+        let mut stop = Box::pin(signals::any_ending()?);
         let mut fleet = Fleet::lay_out()?;
         let exit = tokio::select! {
             biased;
@@ -52,19 +52,5 @@ pub fn run(invocation: &Invocation) -> Ending {
             console::print("To try commands on it yourself, add --keep-running.")?;
         }
         Ok(exit)
-    })
-}
-
-fn stop_signal() -> Result<impl Future<Output = ()>> {
-    let watch = |kind| signal(kind).context(|| "cannot watch for signals");
-    let (mut interrupt, mut quit) = (watch(SignalKind::interrupt())?, watch(SignalKind::quit())?);
-    let (mut terminate, mut hangup) = (watch(SignalKind::terminate())?, watch(SignalKind::hangup())?);
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = quit.recv() => {}
-            _ = terminate.recv() => {}
-            _ = hangup.recv() => {}
-        }
     })
 }

@@ -91,7 +91,8 @@ async fn show_job(fleet: &Fleet, events: &mut Events, words: &[&str]) -> Result<
     console::print(styled(BOLD, format_args!("$ {typed}")))?;
     let started = Instant::now();
     let mut command = tokio::process::Command::new(&fleet.program);
-    command.arg("exec").args(words).arg("-c").arg(fleet.path("master")).process_group(0).kill_on_drop(true);
+    command.arg("exec").args(words).arg("-c").arg(fleet.path("master")).kill_on_drop(true);
+    brine_system::portable::own_group(command.as_std_mut());
     let status = command.status().await.context(|| format!("cannot run {typed}"))?;
     if !status.success() {
         bail!("{typed} failed ({status})");

@@ -1,8 +1,8 @@
 //! Following an orchestration.
 
 use brine_client::{Client, Return, Update};
-use brine_data::{Args, Context, Result};
-use tokio::signal::unix::{SignalKind, signal};
+use brine_data::{Args, Result};
+use brine_system::signals;
 
 use crate::console;
 use crate::exit::Exit;
@@ -14,7 +14,7 @@ pub const RUNNERS: [&str; 5] =
 
 /// `command` is how the user would type `run`.
 pub async fn follow(client: &Client, function: &str, args: Args, palette: Palette, command: &str) -> Result<Return> {
-    let mut interrupts = signal(SignalKind::interrupt()).context(|| "cannot watch for Ctrl-C")?;
+    let interrupt = signals::interrupt()?;
     let started = client.start(function, args).await?;
     let (jid, master) = (started.jid(), started.master().clone());
     let ticker = Ticker::on_terminal();
@@ -30,7 +30,7 @@ pub async fn follow(client: &Client, function: &str, args: Args, palette: Palett
         returned = started.finish(watch) => {
             returned.map_err(|lost| lost.with_hint(format!("to see what became of it: {command} jobs.lookup_jid {jid}")))
         }
-        _ = interrupts.recv() => {
+        _ = interrupt => {
             console::note(format!(
                 "\nDetached. Orchestration {jid} carries on; to end it before its next step:\n  \
                  {command} state.soft_kill {jid}\nTo see its return:\n  {command} jobs.lookup_jid {jid}"

@@ -12,7 +12,6 @@ use brine_engine::fleet::automation::{Listed, Problem};
 use brine_system::daemon::steady_time;
 use brine_wire::bus_frames::tidy_tag;
 use brine_wire::message::Question;
-use tokio::io::unix::AsyncFd;
 use tokio::task::{AbortHandle, spawn_blocking, spawn_local};
 use tokio::time::{Instant, sleep, timeout};
 
@@ -94,9 +93,7 @@ impl Agent {
     /// Changes are read as they come, so that a file that was replaced is watched again at once. They are told in
     /// batches.
     async fn watch(&self, terms: &Terms, mut files: Files, coalesce: bool) -> Result<()> {
-        // The objection to `new` is that a descriptor might be closed under it, and this one is owned.
-        #[allow(deprecated)]
-        let news = AsyncFd::new(files.descriptor()).context(|| "cannot wait for changes")?;
+        let news = files.news().context(|| "cannot wait for changes")?;
         let interval = terms.interval.unwrap_or(if coalesce { USUAL_INTERVAL } else { Duration::ZERO });
         let (mut untold, mut known, mut lost) = (Vec::new(), HashSet::new(), 0);
         let mut next_batch = Instant::now();
@@ -127,8 +124,8 @@ impl Agent {
             sleep(PAUSE_BETWEEN_READS).await;
             let until_batch = (!untold.is_empty()).then(|| next_batch.saturating_duration_since(Instant::now()));
             let pause = until_batch.into_iter().chain(files.pause()).min().unwrap_or(Duration::MAX);
-            if let Ok(ready) = timeout(pause, news.readable()).await {
-                ready.context(|| "cannot wait for changes")?.clear_ready();
+            if let Ok(ready) = timeout(pause, news.arrived()).await {
+                ready.context(|| "cannot wait for changes")?;
             }
         }
     }

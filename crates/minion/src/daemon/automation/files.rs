@@ -4,7 +4,6 @@ use std::collections::{HashMap, HashSet};
 use std::fs::{File, TryLockError};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
 
 use brine_config::Config;
@@ -12,7 +11,7 @@ use brine_data::{Context, Result, map};
 use brine_engine::fleet::automation::beacons::{Sighting, WatchedPath};
 use brine_system::daemon::last_change;
 use brine_system::private;
-use brine_system::watch::{Change, Changes, PathWatch, WatchId};
+use brine_system::watch::{Change, Changes, News, PathWatch, WatchId};
 
 const MOST_AT_ONCE: usize = 2048;
 const LOOK_FOR_MISSING: Duration = Duration::from_secs(1);
@@ -32,7 +31,7 @@ impl StateLock {
 }
 
 pub struct Files {
-    watch: Arc<PathWatch>,
+    watch: PathWatch,
     roots: Vec<Root>,
     /// Each with the root that it is at or below. Two roots can share a watch.
     watched: HashMap<WatchId, Vec<(usize, PathBuf)>>,
@@ -51,7 +50,7 @@ struct Root {
 
 impl Files {
     pub fn new(paths: Vec<WatchedPath>, lock: Option<StateLock>) -> Result<Files> {
-        let watch = Arc::new(PathWatch::new().context(|| "cannot watch files")?);
+        let watch = PathWatch::new().context(|| "cannot watch files")?;
         let watch_lock = |lock: StateLock| {
             if !lock.0.exists() {
                 private::open(&lock.0)?;
@@ -71,11 +70,11 @@ impl Files {
         })
     }
 
-    pub fn descriptor(&self) -> Arc<PathWatch> {
-        self.watch.clone()
+    pub fn news(&self) -> std::io::Result<News> {
+        self.watch.news()
     }
 
-    /// How soon to collect again even if the descriptor has no news.
+    /// How soon to collect again even if there is no news.
     pub fn pause(&self) -> Option<Duration> {
         let is_missing = self.roots.iter().any(|root| root.watch.is_none());
         if self.has_more { Some(Duration::ZERO) } else { is_missing.then_some(LOOK_FOR_MISSING) }

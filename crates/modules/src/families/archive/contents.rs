@@ -1,11 +1,10 @@
 //! Where the entries of an archive would land, and the refusal of those that would land outside the target.
 
 use std::collections::{BTreeSet, HashSet};
-use std::ffi::OsString;
-use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
 use brine_data::{Context, Error, Map, Result, Value, error, map};
+use brine_system::portable;
 
 use super::members::{Format, Kind, Member};
 use crate::families::file::encoding::{Encoding, Unencodable};
@@ -36,7 +35,10 @@ pub(super) fn relative(name: &str) -> Result<PathBuf> {
         return Err(escape(name));
     }
     let parts: Vec<&str> = name.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
-    Ok(OsString::from_vec(Encoding::Utf8.encode(&parts.join("/"), Unencodable::Strict)?).into())
+    if !parts.iter().all(|part| portable::is_plain_name(part)) {
+        return Err(escape(name));
+    }
+    Ok(portable::path_from_bytes(Encoding::Utf8.encode(&parts.join("/"), Unencodable::Strict)?))
 }
 
 fn escape(name: &str) -> Error {

@@ -1,13 +1,11 @@
 //! Writing the entries of an archive. Each file appears whole or not at all.
 
-use std::ffi::OsString;
 use std::io::{self, Read};
-use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
 use brine_data::{Context, Result};
-use brine_system::accounts;
 use brine_system::fs::{self, Attributes, Links, Node, Replacing};
+use brine_system::{accounts, portable};
 
 use super::contents::{self, Contents};
 use super::members::{Archive, Details, Kind, Member};
@@ -85,7 +83,7 @@ impl Unpacking<'_> {
             Kind::Link => {
                 let mut target = Vec::new();
                 details.contents.take(LONGEST_TARGET).read_to_end(&mut target).context(|| "cannot read the archive")?;
-                deferred.links.push((path, OsString::from_vec(target).into(), attributes));
+                deferred.links.push((path, portable::path_from_bytes(target), attributes));
                 return Ok(());
             }
             Kind::HardLink(original) => {

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
 use brine_data::{Context, Error, FromValue, Result, Value, error};
-use brine_system::private;
+use brine_system::{lock, private};
 use parking_lot::Mutex;
 
 use super::pauses;
@@ -110,7 +110,7 @@ fn lock_path(job: &Reader) -> PathBuf {
 /// Someone who only looks holds a shared lock for a moment, which is no reason to refuse a run.
 fn try_lock(file: &File) -> std::io::Result<bool> {
     loop {
-        match file.try_lock() {
+        match lock::try_exclusive(file) {
             Ok(()) => return Ok(true),
             Err(TryLockError::Error(error)) => return Err(error),
             Err(TryLockError::WouldBlock) if file.try_lock_shared().is_err() => return Ok(false),
@@ -132,7 +132,7 @@ fn busy(path: &Path) -> Error {
     error!("another state run is at work: {}", describe(path)).with_hint("add queue=True to wait for it")
 }
 
-fn wait(job: &Reader, lock: &File, patience: usize) -> Result<(), Halt> {
+fn wait(job: &Reader, file: &File, patience: usize) -> Result<(), Halt> {
     let folder = job.config().state_dir().join("state_queue");
     let own = folder.join(format!("{}-{}", pauses::file_name(&job.info().jid), std::process::id()));
     let ticket = private::open(&own)?;
@@ -149,7 +149,7 @@ fn wait(job: &Reader, lock: &File, patience: usize) -> Result<(), Halt> {
             let _ =
                 File::open(&path).and_then(|ticket| ticket.lock_shared()).and_then(|()| std::fs::remove_file(&path));
         }
-        lock.lock().context(|| "cannot wait for the state lock").map_err(Halt::from)
+        lock::exclusive(file).context(|| "cannot wait for the state lock").map_err(Halt::from)
     };
     let _ = std::fs::remove_file(&own);
     waited
