@@ -39,7 +39,7 @@ impl Invocation {
         }
     }
 
-    fn configure(&self, command: Command) -> Command {
+    pub fn configure(&self, command: Command) -> Command {
         let (name, version) = match self.flavor {
             Flavor::Brine => ("brine", VERSION.to_owned()),
             // Scripts read the second word to learn which features they can use.

@@ -53,7 +53,8 @@ impl Audit {
     fn append(&self, line: &str) -> Result<()> {
         let writing = || format!("cannot write {}", self.path.display());
         if self.path.metadata().is_ok_and(|metadata| metadata.len() >= LARGEST_FILE) {
-            std::fs::rename(&self.path, self.path.with_added_extension("1")).context(writing)?;
+            // A master with a user of its own may not rename there. A long file is better than a lost record.
+            let _ = std::fs::rename(&self.path, self.path.with_added_extension("1"));
         }
         private::open_log(&self.path)?.write_all(line.as_bytes()).context(writing)
     }

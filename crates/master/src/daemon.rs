@@ -98,6 +98,7 @@ async fn serve(config: Config, bus: Arc<Bus>) -> Result<()> {
     tokio::spawn(local::serve(master.clone(), commands.clone()));
     tokio::spawn(network::serve(master.clone(), port, acceptor));
     tokio::spawn(keep_house(master.clone()));
+    brine_system::notify::ready();
     loop {
         tokio::select! {
             signal = signals.next() => match signal {

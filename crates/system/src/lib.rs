@@ -10,6 +10,8 @@ pub mod fs;
 pub mod heap;
 mod host;
 pub mod locale;
+pub mod notify;
+pub mod owner;
 pub mod packages;
 pub mod private;
 pub mod process;

@@ -32,7 +32,7 @@ const REFUSED: &[Refused] = &[
 
 /// Run a function on this host
 #[derive(clap::Parser)]
-struct CallFlags {
+pub(super) struct CallFlags {
     /// Such as state.apply
     #[arg(required_unless_present_any = ["grains", "doc"])]
     function: Option<String>,

@@ -22,7 +22,7 @@ use crate::output::Hints;
 
 /// Copy files to minions
 #[derive(clap::Parser)]
-struct Copy {
+pub(super) struct Copy {
     /// Which minions, such as 'web*'
     target: String,
     /// Files, globs or, with --chunked, folders

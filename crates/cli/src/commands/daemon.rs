@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use brine_config::{Config, Role};
 use brine_data::{Map, Result};
 use brine_minion::Relay;
+use brine_system::owner::{self, Belongings};
+use brine_wire::key_folder;
 use tracing::level_filters::LevelFilter;
 
 use crate::exit::{Ending, Exit};
@@ -29,7 +31,7 @@ const USUAL_FILES: FileKeys = FileKeys { log: "log_file", pid: "pidfile" };
 
 /// Run the daemon in the foreground, until SIGTERM or SIGINT
 #[derive(clap::Parser)]
-struct Daemon {
+pub(super) struct Daemon {
     /// Write the process id to this file instead of the configured one
     #[arg(long, value_name = "FILE")]
     pid_file: Option<PathBuf>,
@@ -74,17 +76,26 @@ fn start_worker_log(config: &Config, relay: Option<Relay>) {
 fn serve(invocation: &Invocation, role: Role, files: FileKeys, run: fn(Config) -> Result<()>) -> Ending {
     let flags: Daemon = invocation.parse(REFUSED)?;
     let config = flags.setup.load(invocation, role, Map::new())?;
+    let pid_path = flags.pid_file.unwrap_or(config.get(files.pid)?);
+    if let (Role::Master, Some(user)) = (role, config.get::<Option<String>>("user")?) {
+        owner::restart_as(&user, &belongings(&config, &files, &pid_path)?)?;
+    }
     config.check_restrictions()?;
     flags.setup.start_daemon_log(&config, files.log, flags.log.log_level.as_deref())?;
     config.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
     if role == Role::Minion {
         config.remember_id().unwrap_or_else(|error| tracing::warn!("{error}"));
     }
-    let path = flags.pid_file.unwrap_or(config.get(files.pid)?);
     let _pid_file =
-        PidFile::create(&path).inspect_err(|cause| tracing::warn!("cannot write {}: {cause}", path.display()));
+        PidFile::create(&pid_path).inspect_err(|cause| tracing::warn!("cannot write {}: {cause}", pid_path.display()));
     run(config)?;
     Ok(Exit::SUCCESS)
+}
+
+fn belongings(config: &Config, files: &FileKeys, pid_path: &Path) -> Result<Belongings> {
+    let keys = key_folder(config.pki_dir());
+    let folders = [&keys, config.state_dir(), config.cache_dir(), config.sock_dir()].map(Path::to_owned).into();
+    Ok(Belongings { folders, files: vec![config.get(files.log)?, config.get("audit_log")?, pid_path.to_owned()] })
 }
 
 /// Locked while it stands, so that a second daemon, which is about to fail, leaves the first one's alone.

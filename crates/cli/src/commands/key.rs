@@ -30,7 +30,7 @@ const REFUSED: &[Refused] = &[
 /// A GLOB matches minion ids, and may be several globs with commas between.
 #[derive(clap::Parser)]
 #[command(mut_arg("log_level", |flag| flag.short(None)))]
-struct KeyFlags {
+pub(super) struct KeyFlags {
     /// List the keys that are accepted, unaccepted (pre), rejected or denied, or all
     #[arg(short, long, value_name = "WHICH", group = "action", value_parser = states_named)]
     list: Option<&'static [KeyState]>,
@@ -135,6 +135,7 @@ pub fn run(invocation: &Invocation) -> Ending {
     }
     let config = flags.setup.load(invocation, Role::Master, Map::new())?;
     flags.setup.start_log(&config, flags.log.log_level.as_deref())?;
+    brine_system::owner::become_owner_of(&brine_wire::key_folder(config.pki_dir()))?;
     let command = KeyCommand { keys: Keys::new(&config), printer: flags.output.printer(&config)?, flags: &flags };
     if let Some(ids) = &flags.gen_token {
         console::print(command.keys.issue_token(ids, flags.ttl.unwrap_or(TOKEN_LIFETIME))?.reveal())?;

@@ -11,7 +11,7 @@ use crate::invocation::Invocation;
 
 /// Link Salt's command names to this program
 #[derive(clap::Parser)]
-struct Links {
+pub(super) struct Links {
     /// The folder to put the links in, which is created if need be
     dir: PathBuf,
 }

@@ -8,6 +8,7 @@ mod demo;
 mod exec;
 mod key;
 mod links;
+mod manual;
 mod run;
 
 use std::ffi::OsString;
@@ -16,6 +17,7 @@ use std::path::Path;
 use brine_config::Flavor;
 use brine_data::error;
 use brine_system::accounts::pam;
+use clap::CommandFactory;
 
 use crate::console;
 use crate::exit::{Ending, Exit, Stop};
@@ -26,22 +28,26 @@ struct Command {
     /// The name of the link that is this command.
     salt_name: Option<&'static str>,
     about: &'static str,
+    /// What `run` parses, for completions and manual pages.
+    flags: fn() -> clap::Command,
     run: fn(&Invocation) -> Ending,
 }
 
 #[rustfmt::skip]
 const COMMANDS: &[Command] = &[
-    Command { name: "demo", salt_name: None, about: "Try a master and three minions in a temporary folder", run: demo::run },
-    Command { name: "exec", salt_name: Some("salt"), about: "Run a function on minions", run: exec::run },
-    Command { name: "call", salt_name: Some("salt-call"), about: "Run a function on this host", run: call::run },
-    Command { name: "key", salt_name: Some("salt-key"), about: "List, accept, reject and delete minions' keys", run: key::run },
-    Command { name: "run", salt_name: Some("salt-run"), about: "Run a function on the master", run: run::run },
-    Command { name: "cp", salt_name: Some("salt-cp"), about: "Copy files to minions", run: cp::run },
-    Command { name: "check", salt_name: None, about: "Find what is wrong with a state tree, without running it", run: check::run },
-    Command { name: "master", salt_name: Some("salt-master"), about: "Run the master daemon", run: daemon::master },
-    Command { name: "minion", salt_name: Some("salt-minion"), about: "Run the minion daemon", run: daemon::minion },
-    Command { name: "api", salt_name: Some("salt-api"), about: "Serve the HTTP API of the master on this host", run: daemon::api },
-    Command { name: "links", salt_name: None, about: "Link Salt's command names to this program", run: links::run },
+    Command { name: "demo", salt_name: None, about: "Try a master and three minions in a temporary folder", flags: demo::Demo::command, run: demo::run },
+    Command { name: "exec", salt_name: Some("salt"), about: "Run a function on minions", flags: exec::Exec::command, run: exec::run },
+    Command { name: "call", salt_name: Some("salt-call"), about: "Run a function on this host", flags: call::CallFlags::command, run: call::run },
+    Command { name: "key", salt_name: Some("salt-key"), about: "List, accept, reject and delete minions' keys", flags: key::KeyFlags::command, run: key::run },
+    Command { name: "run", salt_name: Some("salt-run"), about: "Run a function on the master", flags: run::Run::command, run: run::run },
+    Command { name: "cp", salt_name: Some("salt-cp"), about: "Copy files to minions", flags: cp::Copy::command, run: cp::run },
+    Command { name: "check", salt_name: None, about: "Find what is wrong with a state tree, without running it", flags: check::CheckFlags::command, run: check::run },
+    Command { name: "master", salt_name: Some("salt-master"), about: "Run the master daemon", flags: daemon::Daemon::command, run: daemon::master },
+    Command { name: "minion", salt_name: Some("salt-minion"), about: "Run the minion daemon", flags: daemon::Daemon::command, run: daemon::minion },
+    Command { name: "api", salt_name: Some("salt-api"), about: "Serve the HTTP API of the master on this host", flags: daemon::Daemon::command, run: daemon::api },
+    Command { name: "links", salt_name: None, about: "Link Salt's command names to this program", flags: links::Links::command, run: links::run },
+    Command { name: "completions", salt_name: None, about: "Print a shell's completion script", flags: manual::Completions::command, run: manual::completions },
+    Command { name: "man", salt_name: None, about: "Write the manual pages", flags: manual::Pages::command, run: manual::pages },
 ];
 
 pub fn dispatch(mut words: Vec<OsString>) -> Ending {
@@ -83,7 +89,7 @@ fn take_first(words: &mut Vec<OsString>) -> Option<String> {
 }
 
 fn overview() -> String {
-    let rows: String = COMMANDS.iter().map(|command| format!("  {:<8}{}\n", command.name, command.about)).collect();
+    let rows: String = COMMANDS.iter().map(|command| format!("  {:<13}{}\n", command.name, command.about)).collect();
     let about = env!("CARGO_PKG_DESCRIPTION");
     format!(
         "{about}\n\nUsage: brine <COMMAND> [OPTIONS]\n\nCommands:\n{rows}\n'brine <COMMAND> --help' lists a command's options."

@@ -27,7 +27,7 @@ const REFUSED: &[Refused] = &[
 
 /// Run a function on the master
 #[derive(clap::Parser)]
-struct Run {
+pub(super) struct Run {
     /// Such as manage.up, jobs.list_jobs or state.event
     #[arg(required_unless_present = "doc")]
     function: Option<String>,

@@ -57,6 +57,7 @@ async fn serve(api: Arc<Api>) -> Result<()> {
     let routes = TowerToHyperService::new(routes::all());
     let answer = move |from, request| front::answer(shared.clone(), routes.clone(), from, request);
     tokio::spawn(server::serve(listener, api.options.limits(), move || current.read().clone(), answer));
+    brine_system::notify::ready();
     while signals.next().await == Signal::Reload {
         match api.options.tls() {
             Ok(renewed) => *tls.write() = renewed,

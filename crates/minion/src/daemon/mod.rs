@@ -90,6 +90,8 @@ async fn serve(config: Config) -> Result<()> {
     spawn_local(agent.clone().stay_connected());
     let watching = agent.clone().watch_for_edits();
     spawn_local(async { watching.await.inspect_err(|cause| tracing::info!("edits are not watched for: {cause}")) });
+    // Not once it is connected: a master that is away must not hold up the boot.
+    brine_system::notify::ready();
     loop {
         tokio::select! {
             socket = listener.accept() => drop(spawn_local(agent.clone().serve_local(socket))),

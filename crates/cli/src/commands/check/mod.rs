@@ -15,7 +15,7 @@ use crate::invocation::Invocation;
 
 /// Find what is wrong with a state tree, without changing anything or running its commands
 #[derive(clap::Parser)]
-struct CheckFlags {
+pub(super) struct CheckFlags {
     /// The state tree; give several for a tree with formulas. Without one, the configured file_roots
     root: Vec<PathBuf>,
     /// The pillar tree; may be repeated. Without one, a folder 'pillar' in or beside ROOT

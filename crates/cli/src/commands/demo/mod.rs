@@ -19,7 +19,7 @@ const PATIENCE: Duration = Duration::from_secs(120);
 
 /// Start a master and three minions in a temporary folder, apply example states, and clean up
 #[derive(clap::Parser)]
-struct Demo {
+pub(super) struct Demo {
     /// Leave the fleet running until Ctrl-C, and show commands to try
     #[arg(long)]
     keep_running: bool,

@@ -30,7 +30,7 @@ const REFUSED: &[Refused] = &[
 /// Run a function on minions
 #[derive(clap::Parser)]
 #[command(mut_arg("compound", |flag| flag.short('C')))]
-struct Exec {
+pub(super) struct Exec {
     /// Which minions, such as 'web*'
     #[arg(required_unless_present_any = ["doc", "config_dump"])]
     target: Option<String>,
