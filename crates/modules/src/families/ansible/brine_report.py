@@ -11,7 +11,7 @@ import os
 from datetime import datetime, timezone
 from typing import Any
 
-from ansible.plugins.callback import CallbackBase  # type: ignore[import-not-found, unused-ignore]
+from ansible.plugins.callback import CallbackBase  # type: ignore[import-not-found, import-untyped, unused-ignore]
 
 
 def now() -> str:
