@@ -41,10 +41,12 @@ def main(url: str, *tags: str) -> None:
     last = ""
     while True:
         try:
-            for message in messages(url, list(tags), last):
-                event, last = json.loads(message["data"]), message["id"]
-                # The tag brine/gap says that events may have been missed.
-                print(last, event["tag"], json.dumps(event["data"]), sep="\t", flush=True)
+            for message in messages(url, list(tags or ["*"]), last):
+                last = message["id"]
+                if "data" in message:
+                    event = json.loads(message["data"])
+                    # The tag brine/gap says that events may have been missed.
+                    print(last, event["tag"], json.dumps(event["data"]), sep="\t", flush=True)
         except (OSError, HTTPException) as error:
             if isinstance(error, HTTPError) and error.code in (400, 401, 403):
                 sys.exit(str(error))

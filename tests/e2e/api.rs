@@ -1,6 +1,8 @@
 //! `brine api`, the wheel, and the master's metrics.
 
+mod connections;
 mod http;
+mod rights;
 
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -16,6 +18,8 @@ const PASSWORDS: &str = "\
 admin:$6$rocksalt$A1loXNNkwf46Ha6/VgDcDCBmOft6LhWtDVv3aH/n//HFR9i9pbwT//9nP/VjC5X4Mg/f8PxseibpjxrShsepr1
 ann:$apr1$seasalt$K0NSkNFGBKZ0T2htk/WxG/
 bob:$2y$04$abcdefghijklmnopqrstuu2r9OfJnfCsdneAXAGHnS4UpFFP8WIrW
+cat:$apr1$seasalt$K0NSkNFGBKZ0T2htk/WxG/
+dan:$apr1$seasalt$K0NSkNFGBKZ0T2htk/WxG/
 nobody:$apr1$seasalt$K0NSkNFGBKZ0T2htk/WxG/
 plain:secret
 ";
@@ -29,6 +33,8 @@ external_auth:
     admin: ['.*', '@runner', '@wheel']
     ann: [{'web*': [test.ping, {cmd.run: {args: ['touch \\S+']}}]}, {'@wheel': [key.list_all]}]
     bob: ['@events', '@jobs']
+    cat: ['@jobs']
+    dan: [test.ping]
     plain: ['.*']
 ";
 
@@ -146,6 +152,58 @@ fn the_clients_answer_in_salts_shapes() {
 }
 
 #[test]
+fn a_target_that_does_not_return_is_never_left_out_and_has_a_failing_status() {
+    let mut site = Site::start(&["web1"], "", "timeout: 1");
+    let admin = site.login("admin");
+    site.fleet.stop("web1", Signal::SIGKILL);
+    let mut ping = json!({"client": "local", "tgt": ["web1", "typo"], "tgt_type": "list", "fun": "test.ping"});
+    assert_eq!(site.run(&admin, ping.clone()), json!({"web1": false, "typo": false}));
+    ping["full_return"] = json!(true);
+    let returns = site.run(&admin, ping);
+    for full in [&returns["web1"], &returns["typo"]] {
+        assert_eq!((&full["retcode"], &full["out"]), (&json!(1), &json!("no_return")));
+        assert!(full["ret"].as_str().unwrap().starts_with("Minion did not return"));
+    }
+}
+
+#[test]
+fn salts_lesser_routes_and_bodies_are_answered() {
+    let site = Site::start(&[], "", "");
+    for path in ["/index", "/run", "/token"] {
+        assert_eq!(site.get(path, "").json()["return"], "Welcome");
+    }
+    let logins = ["ann", "bob"].map(|user| json!({"username": user, "password": "secret", "eauth": "file"}));
+    let tokens = site.post("/token", "", json!(logins)).json();
+    assert_eq!((&tokens[0]["name"], &tokens[1]["name"]), (&json!("ann"), &json!("bob")));
+    assert_eq!(site.post("/", tokens[1]["token"].as_str().unwrap(), json!([])).json(), json!({"return": []}));
+}
+
+#[test]
+fn a_runner_of_the_tree_can_be_called() {
+    let site = Site::start(&[], "", "");
+    site.fleet.master.write("states/_runners/shop.py", "def price(item):\n    return {item: 3}");
+    let (admin, command) = (site.login("admin"), |fun| json!({"client": "runner", "fun": fun, "item": "tea"}));
+    assert_eq!(site.run(&admin, command("shop.price")), json!({"tea": 3}));
+    assert_eq!(site.post("/", &admin, command("shop.prize")).status, 400);
+}
+
+#[test]
+fn a_listener_that_has_had_no_event_yet_can_resume() {
+    let site = Site::start(&[], "", "");
+    let bob = site.login("bob");
+    let (mut rare, mut salts) = (site.get("/events?tag=shop/*", &bob), site.get("/events", &bob));
+    let (start, nothing) = rare.message().unwrap();
+    site.fire("other/one");
+    let (later, still_nothing) = rare.message().unwrap();
+    assert!(later > start && nothing.is_none() && still_nothing.is_none());
+    assert!(salts.message().unwrap().1.is_some());
+    drop(rare);
+    site.fire("shop/one");
+    let mut resumed = site.get(&format!("/events?tag=shop/*&after={start}"), &bob);
+    assert_eq!(resumed.event().unwrap().1["tag"], "shop/one");
+}
+
+#[test]
 fn a_bad_or_unauthorised_request_runs_nothing() {
     let site = Site::start(&["web1", "db1"], "max_request_body_size: 2000", "timeout: 60");
     let (admin, ann, bob) = (site.login("admin"), site.login("ann"), site.login("bob"));
@@ -173,13 +231,16 @@ fn a_bad_or_unauthorised_request_runs_nothing() {
         (&bob, json!({"client": "runner", "fun": "config.get", "key": "external_auth"}), 401),
         (&admin, json!([touch("web1"), {"client": "wheel_async", "fun": "key.list_all"}]), 400),
         (&admin, json!([touch("web1"), 7]), 400),
-        (&admin, json!([]), 400),
+        (&admin, json!({}), 400),
+        ("0123abcd", json!([]), 401),
         (&admin, with("client", json!("ssh")), 400),
         (&admin, with("tgt_type", json!("hunch")), 400),
         (&admin, with("timeout", json!(-1)), 400),
         (&admin, with("ret", json!("mysql")), 400),
         (&admin, with("tset", json!(true)), 400),
         (&admin, json!({"client": "runner", "fun": "no.such"}), 400),
+        (&admin, json!({"client": "runner_async", "fun": "no.such"}), 400),
+        (&admin, json!([touch("web1"), {"client": "runner", "fun": "no.such"}]), 400),
         (&admin, json!({"client": "wheel", "fun": "file_roots.write"}), 400),
         (&admin, with("kwarg", json!({"stdin": "x".repeat(2000)})), 413),
     ] {
@@ -194,7 +255,8 @@ fn a_bad_or_unauthorised_request_runs_nothing() {
         ("PUT /", ("Accept", "*/*"), &good, 405),
         ("POST /nowhere", ("Accept", "*/*"), &good, 404),
     ] {
-        assert_eq!(request(site.port, line, &[("X-Auth-Token", &admin), header], body).status, status, "{line}");
+        let answer = request(site.port, line, &[("X-Auth-Token", &admin), header], body);
+        assert_eq!((answer.status, answer.header("Content-Type").as_deref()), (status, Some("application/json")));
     }
     let cookie = format!("theme=dark; session_id={ann}");
     let from_page = |header| request(site.port, "POST /", &[("Cookie", &cookie), ("Host", "api"), header], &good);
@@ -262,7 +324,7 @@ fn events_are_filtered_numbered_resumed_and_only_for_those_with_the_right() {
     let mut site = Site::start(&[], "", "");
     let (ann, bob) = (site.login("ann"), site.login("bob"));
     assert_eq!(site.get("/events", "").status, 401);
-    assert_eq!(site.get("/events", &ann).status, 403);
+    assert_eq!(site.get("/events", &site.login("dan")).status, 403);
     assert_eq!(site.get(&format!("/events?token={bob}"), "").status, 400);
 
     let mut live = site.get("/events?tag=shop/*&tag=salt/netapi/*", &bob);

@@ -109,6 +109,27 @@ fn a_killed_listener_sees_100_000_events_once_and_in_order_or_a_gap_across_resta
 }
 
 #[test]
+fn the_plain_command_outlasts_a_restart_but_fails_at_a_gap_or_without_a_master() {
+    let mut fleet = Fleet::with_master("");
+    let listen = |fleet: &Fleet, wait: &str| {
+        let listener = Running::start(&mut fleet.master.command("run", &["state.event", "load/*", wait]));
+        eventually("it to listen", || {
+            pour(fleet, 0..1, 0);
+            listener.stdout().contains("load/0").then_some(())
+        });
+        listener
+    };
+    let (patient, hasty) = (listen(&fleet, "wait=600"), listen(&fleet, "wait=0"));
+    fleet.stop("master", Signal::SIGTERM);
+    assert_eq!(hasty.finish().mentioning("cannot reach the master").code, 1);
+    fleet.launch("master");
+    pour(&fleet, 1..2, 0);
+    eventually("the event", || patient.stdout().contains("load/1").then_some(()));
+    restart(&mut fleet, Signal::SIGKILL);
+    assert_eq!(patient.finish().mentioning("may be missing").code, 1);
+}
+
+#[test]
 fn a_slow_listener_reads_from_the_log_and_is_told_when_that_has_moved_on() {
     let (fleet, folder) = logged_master("event_log_size_limit: 1000000");
     let (mut slow, start) = (Subscriber::new(&fleet, "load/*", None), Subscriber::new(&fleet, "*", None).0.position());

@@ -25,13 +25,17 @@ pub struct Subscription {
     position: u64,
     exchange: Option<Exchange>,
     next_attempt: Instant,
+    patience: Duration,
+    /// When the master was found to be away.
+    lost: Option<Instant>,
 }
 
 impl Subscription {
     pub(crate) async fn open(client: Client, tags: Vec<String>, after: Option<u64>) -> Result<Subscription> {
         match client.ask(Request::Listen(Listen { tags: tags.clone(), after, gaps: true })).await? {
             (Reply::Listening { after: position }, exchange) => {
-                Ok(Subscription { client, tags, position, exchange: Some(exchange), next_attempt: Instant::now() })
+                let (exchange, next_attempt) = (Some(exchange), Instant::now());
+                Ok(Subscription { client, tags, position, exchange, next_attempt, patience: Duration::MAX, lost: None })
             }
             _ => Err(unexpected()),
         }
@@ -42,17 +46,23 @@ impl Subscription {
         self.position
     }
 
-    /// Waits for as long as the master is away, and fails only if it refuses. It is safe to cancel.
+    /// Has [`Subscription::next`] fail once the master has been away for so long. By default it waits for good.
+    pub fn set_patience(&mut self, patience: Duration) {
+        self.patience = patience;
+    }
+
+    /// Waits while the master is away, and fails only if it refuses or the patience is used up. It is safe to cancel.
     pub async fn next(&mut self) -> Result<Notice> {
         loop {
             let Some(exchange) = &mut self.exchange else {
-                self.reconnect().await;
+                self.reconnect().await?;
                 continue;
             };
             let Ok(reply) = exchange.receive().await else {
                 self.exchange = None;
                 continue;
             };
+            self.lost = None;
             let (position, notice) = match msgpack::decode(&reply) {
                 Ok(Reply::Event(event)) => (event.number, Some(Notice::Event(event))),
                 Ok(Reply::Gap(gap)) => (gap.number, Some(Notice::Gap(gap))),
@@ -75,10 +85,15 @@ impl Subscription {
         }
     }
 
-    async fn reconnect(&mut self) {
+    async fn reconnect(&mut self) -> Result<()> {
+        let lost = *self.lost.get_or_insert_with(Instant::now);
         sleep_until(self.next_attempt).await;
         self.next_attempt = Instant::now() + BETWEEN_ATTEMPTS;
         let request = Request::Listen(Listen { tags: self.tags.clone(), after: Some(self.position), gaps: true });
-        self.exchange = Exchange::open(&self.client.socket, &request).await.ok();
+        match Exchange::open(&self.client.socket, &request).await {
+            Err(error) if lost.elapsed() >= self.patience => return Err(error),
+            opened => self.exchange = opened.ok(),
+        }
+        Ok(())
     }
 }

@@ -51,9 +51,14 @@ impl Answer {
 
     /// The id and the data of the next server-sent event, or `None` at the end of the stream.
     pub fn event(&mut self) -> Option<(u64, Value)> {
+        std::iter::from_fn(|| self.message()).find_map(|(id, data)| Some((id, data?)))
+    }
+
+    /// An event, or an id alone.
+    pub fn message(&mut self) -> Option<(u64, Option<Value>)> {
         let lines: Vec<String> =
             (&mut self.body).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
         let field = |name: &str| lines.iter().find_map(|line| line.strip_prefix(name));
-        Some((field("id: ")?.parse().unwrap(), serde_json::from_str(field("data: ")?).unwrap()))
+        Some((field("id: ")?.parse().unwrap(), field("data: ").map(|data| serde_json::from_str(data).unwrap())))
     }
 }

@@ -167,6 +167,16 @@ impl TreeServer {
         .map_err(pillar::not_compiled)
     }
 
+    /// `None` if the tree's `_runners` has no such module.
+    pub fn check_custom_runner(&self, function: &str) -> Option<Result<()>> {
+        let info = JobInfo { jid: String::new(), function: function.to_owned(), target: Value::Null };
+        let context = self.context(info, self.config.id(), Grains::default(), None);
+        let job = context.reader();
+        let found = job.extensions().check_runner(&job, function);
+        context.finish();
+        found
+    }
+
     /// Runs a function of the tree's `_runners`, if there is one of that name.
     pub fn run_custom_runner(&self, jid: &str, call: &Call) -> Option<Return> {
         let info = JobInfo { jid: jid.to_owned(), function: call.function.clone(), target: Value::Null };

@@ -29,8 +29,22 @@ pub struct Grant<T> {
     subject: T,
 }
 
-/// Leave to read and write the event bus.
-pub struct Events;
+/// Leave to use the event bus.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Events {
+    /// How the tags start that may be heard.
+    areas: Vec<&'static str>,
+}
+
+impl Events {
+    fn all() -> Events {
+        Events { areas: vec![""] }
+    }
+
+    pub fn include(&self, tag: &str) -> bool {
+        self.areas.iter().any(|area| tag.starts_with(area))
+    }
+}
 
 /// Leave to speak for the visitors of the HTTP API.
 pub struct Visits;
@@ -140,7 +154,11 @@ impl<'a> Gate<'a> {
         self.decide(allowed, "follow this job", map! { "jid" => &job.jid }, job)
     }
 
-    pub fn runner(&self, call: Call) -> Result<Grant<Runner>> {
+    pub fn runner(&self, mut call: Call) -> Result<Grant<Runner>> {
+        // In Salt, `jobs.*` only reads, and is given out accordingly. This name would let it kill anybody's job.
+        if self.is_visitor && call.function == "jobs.stop" {
+            call.function = "batch.stop".to_owned();
+        }
         let allowed = self.is_owner || self.permissions.iter().any(|permission| permission.allows_runner(&call));
         let (what, details) = (
             format!("use the runner {}", call.function),
@@ -157,16 +175,26 @@ impl<'a> Gate<'a> {
 
     /// The bus carries every minion's returns.
     pub fn events(&self) -> Result<Grant<Events>> {
-        self.decide(self.is_owner, "use the event bus", Map::new(), Events)
+        self.decide(self.is_owner, "use the event bus", Map::new(), Events::all())
     }
 
-    /// A visitor may listen with `@events`, or if they can get at every return anyway: from the job store, or by
-    /// being able to do anything on every minion. Unlike [`Gate::events`], it is never asked before firing.
+    /// A visitor hears everything with `@events`, or by being able to do anything on the master or on every minion.
+    /// Others hear only what they could look up: the bus also has runners' returns and the secrets of hooks.
+    /// Unlike [`Gate::events`], it is never asked before firing.
     pub fn listen(&self) -> Result<Grant<Events>> {
-        let lookup = bare("jobs.lookup_jid");
-        let sees_all = |permission: &&Permission| permission.allows_listening() || permission.allows_runner(&lookup);
-        let allowed = self.permissions.iter().any(sees_all) || self.visits_everywhere(&bare("cmd.run"));
-        self.decide(allowed, "listen to events, which takes '@events'", Map::new(), Events)
+        let holds = |allows: &dyn Fn(&Permission) -> bool| self.permissions.iter().copied().any(allows);
+        let may_run = |runner: &str| holds(&|permission| permission.allows_runner(&bare(runner)));
+        let mut heard = Events { areas: Vec::new() };
+        if ["jobs.lookup_jid", "jobs.list_job", "jobs.print_job"].into_iter().any(may_run) {
+            heard.areas.extend(["salt/job/", "salt/batch/"]);
+        }
+        if holds(&|permission| permission.allows_wheel(&bare("key.list_all"))) {
+            heard.areas.extend(["salt/auth", "salt/key"]);
+        }
+        if holds(&Permission::allows_listening) || may_run("salt.cmd") || self.visits_everywhere(&bare("cmd.run")) {
+            heard = Events::all();
+        }
+        self.decide(!heard.areas.is_empty(), "listen to events, which takes '@events'", Map::new(), heard)
     }
 
     pub fn visits(&self) -> Result<Grant<Visits>> {

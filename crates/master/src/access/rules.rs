@@ -13,6 +13,7 @@ pub struct Rules {
     allowed: Vec<(Holder, Vec<Permission>)>,
     barred: Blacklist,
     pub(super) external: ExternalAuth,
+    has_api: bool,
     open_hooks: bool,
 }
 
@@ -78,9 +79,14 @@ impl Rules {
         }
         let barred = bind(Args::named(config.get("publisher_acl_blacklist")?), Strictness::Refuse, &drop);
         let barred = barred.map_err(|error| error.within("publisher_acl_blacklist"))?;
+        let api: Map = config.get("rest_cherrypy")?;
         // Strictly, so that a slip of the pen opens nothing.
-        let open_hooks = config.get::<Map>("rest_cherrypy")?.get("webhook_disable_auth") == Some(&Value::Bool(true));
-        Ok(Rules { allowed, barred, external: ExternalAuth::new(config)?, open_hooks })
+        let open_hooks = api.get("webhook_disable_auth") == Some(&Value::Bool(true));
+        Ok(Rules { allowed, barred, external: ExternalAuth::new(config)?, has_api: !api.is_empty(), open_hooks })
+    }
+
+    pub fn has_api(&self) -> bool {
+        self.has_api
     }
 
     /// Whether the API's `/hook` needs no login.

@@ -31,13 +31,16 @@ struct Feed {
     /// Its `after` is the number up to which the client has everything.
     listen: Listen,
     exchange: Option<Exchange>,
+    /// Only for a client with a query, which Salt refuses: one written for Salt may expect data in every message.
+    sends_bare_ids: bool,
 }
 
 pub async fn stream(Extension(visit): Extension<Visit>, uri: Uri) -> Answered {
-    let listen = wanted(&visit, uri.query().unwrap_or_default())?;
-    let mut feed = Feed { token: visit.token()?, visit, listen, exchange: None };
+    let query = uri.query().unwrap_or_default();
+    let listen = wanted(&visit, query)?;
+    let mut feed = Feed { token: visit.token()?, visit, listen, exchange: None, sends_bare_ids: !query.is_empty() };
     feed.connect().await?;
-    let opening = stream::iter([format!("retry: {}\n", RETRY.as_millis())]);
+    let opening = stream::iter([format!("retry: {}\n{}", RETRY.as_millis(), feed.bare_id().unwrap_or_default())]);
     let rest = stream::unfold(feed, |mut feed| async move { Some((feed.next().await?, feed)) });
     let headers =
         [(CONTENT_TYPE, "text/event-stream; charset=utf-8"), (HeaderName::from_static("x-accel-buffering"), "no")];
@@ -70,7 +73,7 @@ impl Feed {
     async fn connect(&mut self) -> Answered<()> {
         match self.visit.ask_plainly(Ask::Listen { token: self.token.clone(), listen: self.listen.clone() }).await? {
             Ok((Reply::Listening { after }, exchange)) => {
-                self.listen.after.get_or_insert(after);
+                self.listen.after = Some(after);
                 self.exchange = Some(exchange);
                 Ok(())
             }
@@ -105,14 +108,23 @@ impl Feed {
                 Ok(Reply::Gap(gap)) => gap,
                 Ok(Reply::Position { number }) => {
                     self.listen.after = Some(number);
-                    continue;
+                    match self.bare_id() {
+                        None => continue,
+                        message => return message,
+                    }
                 }
+                Ok(Reply::Unknown) => continue,
                 Ok(_) => return None,
                 // Salt's own client can fire types that no `Value` holds.
                 Err(_) => Gap::new(self.listen.after?, Event::number_in(&reply)?, GapReason::Lost),
             };
             return Some(self.message(gap.number, Gap::TAG, gap.fields()));
         }
+    }
+
+    /// Lets a client resume from here though it has had no event, or none for long.
+    fn bare_id(&self) -> Option<String> {
+        self.listen.after.filter(|_| self.sends_bare_ids).map(|number| format!("id: {number}\n\n"))
     }
 
     /// `tag` and `data` come first, where programs written for Salt look for them.

@@ -61,9 +61,10 @@ struct OnMaster {
 }
 
 pub fn chunks(body: Value) -> Result<Vec<Map>> {
+    let is_list = body.as_list().is_some();
     let chunks = OneOrMany::<Map>::from_value(body).map_err(|error| error.within("the body"))?.0;
-    if !(1..=MOST_COMMANDS).contains(&chunks.len()) {
-        bail!("the body must be a mapping, or a list of 1 to {MOST_COMMANDS} mappings");
+    if chunks.is_empty() && !is_list || chunks.len() > MOST_COMMANDS {
+        bail!("the body must be a mapping, or a list of up to {MOST_COMMANDS} mappings");
     }
     Ok(chunks)
 }

@@ -13,10 +13,12 @@ use super::front::Visit;
 use super::lowstate::{self, Command};
 use super::response::{Answered, Problem};
 
-const NO_SUCH_FUNCTION: i32 = 254;
-
 /// None of them runs unless all are well formed and allowed. `session` goes before any credentials in them.
 pub async fn run_all(visit: &Visit, chunks: Vec<Map>, session: Option<Credentials>) -> Answered<Vec<Value>> {
+    // No command will have the session looked at.
+    if let ([], Some(Credentials::Token(token))) = (&chunks[..], &session) {
+        visit.ask(Ask::Verify { token: token.clone() }).await?;
+    }
     let mut commands = Vec::new();
     for mut chunk in chunks {
         let credentials = session.clone().or(lowstate::take_credentials(&mut chunk));
@@ -78,9 +80,7 @@ async fn run(visit: &Visit, credentials: &Credentials, command: &Command) -> Ans
             map! { "tag" => tag, "data" => data }
         }
         (Reply::Api { answer: Answer::Ran { jid, user, result } }, Action::Runner(call), _) => {
-            if !result.success && result.retcode == NO_SUCH_FUNCTION {
-                return Err(Problem::invalid(result.value));
-            } else if !command.full_return {
+            if !command.full_return {
                 return Ok(vec![result.value]);
             }
             let mut data = record("runner", call, jid, user, result);
@@ -111,17 +111,22 @@ fn record(kind: &str, call: &FunctionCall, jid: Jid, user: String, result: Retur
     }
 }
 
-/// By minion, in the order of their coming. One that has not run the job, or has fallen silent, gives `False`.
+/// By minion, in the order of their coming. None that the target names is left out.
 async fn returns(job: Published, mut exchange: Exchange, in_full: bool) -> Answered<Map> {
     let lost = |_| {
         let message = format!("the master went away; job {} carries on, and /jobs/{0} will have its returns", job.jid);
         Problem::new(StatusCode::SERVICE_UNAVAILABLE, message)
     };
-    let mut returns = Map::new();
+    // Without the rest, a sentence would pass for a return that is true. With it, clients go by the status.
+    let no_return = |reason: &str| -> Value {
+        let sentence = format!("Minion did not return: {reason}");
+        if in_full { map! { "ret" => sentence, "retcode" => 1, "out" => "no_return" }.into() } else { false.into() }
+    };
+    let mut returns: Map = job.missing.iter().map(|id| (id, no_return("no key with this id is accepted"))).collect();
     while let Reply::Update { update } = exchange.next().await.map_err(lost)? {
         match update {
-            Update::Silent { minion, .. } | Update::Ended { minion, outcome: Outcome::Expired { .. } } => {
-                returns.insert(&minion, false);
+            Update::Silent { minion, reason } | Update::Ended { minion, outcome: Outcome::Expired { reason } } => {
+                returns.insert(&minion, no_return(&reason));
             }
             Update::Ended { minion, outcome } if in_full => {
                 let Return { value, retcode, outputter, .. } = outcome.into_return();

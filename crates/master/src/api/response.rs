@@ -35,6 +35,10 @@ impl Problem {
         Problem::new(StatusCode::NOT_FOUND, "there is nothing at this path")
     }
 
+    pub fn wrong_method() -> Problem {
+        Problem::new(StatusCode::METHOD_NOT_ALLOWED, "this path does not take this method")
+    }
+
     pub fn no_master(error: Error) -> Problem {
         tracing::warn!("{error}");
         Problem::new(StatusCode::SERVICE_UNAVAILABLE, "the master is not available")

@@ -26,10 +26,11 @@ type Named = Option<Path<String>>;
 pub fn all() -> Router {
     Router::new()
         .route("/", get(welcome).post(run_in_session))
-        .route("/run", post(run))
+        .route("/index", get(welcome).post(run_in_session))
+        .route("/run", get(welcome).post(run))
         .route("/login", get(invite).post(log_in))
         .route("/logout", post(log_out))
-        .route("/token", post(token))
+        .route("/token", get(welcome).post(tokens))
         .route("/minions", get(minions).post(start_jobs))
         .route("/minions/{id}", get(minions))
         .route("/jobs", get(jobs))
@@ -38,6 +39,7 @@ pub fn all() -> Router {
         .route("/keys/{id}", get(keys))
         .route("/events", get(events::stream))
         .route("/stats", get(stats))
+        .method_not_allowed_fallback(async || Problem::wrong_method())
         .fallback(async || Problem::not_found())
 }
 
@@ -113,9 +115,12 @@ fn cookie(visit: &Visit, value: &str) -> AppendHeaders<Option<(axum::http::Heade
     AppendHeaders((!visit.is_cross_site()).then_some((SET_COOKIE, line)))
 }
 
-async fn token(Extension(visit): Visiting, body: Body) -> Answered {
-    let format = visit.format()?;
-    Ok(format.answer(vec![new_token(&visit, only_chunk(&visit, body).await?, "name").await?.1]))
+async fn tokens(Extension(visit): Visiting, body: Body) -> Answered {
+    let (format, mut tokens) = (visit.format()?, Vec::new());
+    for chunk in chunks(&visit, body).await? {
+        tokens.push(new_token(&visit, chunk, "name").await?.1);
+    }
+    Ok(format.answer(tokens))
 }
 
 async fn minions(Extension(visit): Visiting, id: Named) -> Answered {
@@ -195,7 +200,7 @@ async fn stats(Extension(visit): Visiting) -> Answered {
 /// `rest` is the path after `webhook_url`.
 pub async fn hook(visit: &Visit, rest: &str, request: Request<Body>) -> Answered {
     if request.method() != Method::POST {
-        return Ok((StatusCode::METHOD_NOT_ALLOWED, [(ALLOW, "POST")]).into_response());
+        return Ok(([(ALLOW, "POST")], Problem::wrong_method()).into_response());
     }
     let (token, format) = (visit.token().ok(), visit.format()?);
     // Being able to reach the port is all that an open hook asks, and any page can borrow that from a browser.

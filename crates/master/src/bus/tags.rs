@@ -4,6 +4,8 @@ use brine_data::{Result, bail};
 pub use brine_wire::bus_frames::check_tag;
 use brine_wire::{Jid, MinionId};
 
+use crate::Master;
+
 /// Listeners match tags by their start, so all that starts like one of the master's own is reserved.
 const RESERVED: &[&str] = &[
     "brine/",
@@ -24,7 +26,7 @@ const RESERVED: &[&str] = &[
     "salt/wheel/",
 ];
 
-pub fn check_minions_tag(minion: &MinionId, tag: &str) -> Result<()> {
+pub fn check_minions_tag(master: &Master, minion: &MinionId, tag: &str) -> Result<()> {
     check_tag(tag)?;
     let below = |area: &str| tag.strip_prefix(area)?.strip_prefix(minion.as_str())?.strip_prefix('/');
     let passes_for_start = |rest: &str| rest.split('/').any(|step| step.starts_with("start"));
@@ -33,7 +35,9 @@ pub fn check_minions_tag(minion: &MinionId, tag: &str) -> Result<()> {
     let own = is_progress
         || below("salt/beacon/").is_some()
         || below("salt/minion/").is_some_and(|rest| !passes_for_start(rest));
-    if !own && (RESERVED.iter().any(|start| tag.starts_with(start)) || tag.parse::<Jid>().is_ok()) {
+    // A reactor takes such a tag for proof of a login. Without an API, minions have always been free to use it.
+    let passes_for_hook = tag.starts_with("salt/netapi/") && master.settings().rules.has_api();
+    if !own && (passes_for_hook || RESERVED.iter().any(|start| tag.starts_with(start)) || tag.parse::<Jid>().is_ok()) {
         bail!("the tag '{tag}' is reserved for the master");
     }
     Ok(())

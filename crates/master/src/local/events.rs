@@ -17,26 +17,26 @@ use crate::bus::{self, Heard, Reader};
 const BETWEEN_POSITIONS: Duration = Duration::from_secs(1);
 
 /// A request to listen that has passed the gate.
-pub struct Listening(Listen);
+pub struct Listening(Listen, Events);
 
 impl Listening {
-    pub fn new(_: &Grant<Events>, asked: Listen) -> Listening {
-        Listening(asked)
+    pub fn new(grant: &Grant<Events>, asked: Listen) -> Listening {
+        Listening(asked, grant.subject().clone())
     }
 
     /// Ends when the listener has gone.
     pub async fn serve(self, master: &Arc<Master>, replies: &Replies) -> Result<()> {
-        let Listen { tags, after, gaps } = self.0;
+        let Listening(Listen { tags, after, gaps }, allowed) = self;
         let reader = master.bus.reader(tags, after);
         replies.send(&Reply::Listening { after: reader.position() });
         tokio::select! {
-            failed = pass_on(reader, gaps || after.is_some(), replies) => failed,
+            failed = pass_on(reader, &allowed, gaps || after.is_some(), replies) => failed,
             () = replies.outbox.until_closed() => Ok(()),
         }
     }
 }
 
-async fn pass_on(mut reader: Reader, knows_gaps: bool, replies: &Replies) -> Result<()> {
+async fn pass_on(mut reader: Reader, allowed: &Events, knows_gaps: bool, replies: &Replies) -> Result<()> {
     let (mut told, mut due) = (reader.position(), None);
     loop {
         let batch = match due {
@@ -50,6 +50,7 @@ async fn pass_on(mut reader: Reader, knows_gaps: bool, replies: &Replies) -> Res
         }
         for heard in batch.into_iter().flatten() {
             match heard {
+                Heard::Event(event) if !allowed.include(&event.tag) => {}
                 Heard::Event(Entry { number, tag, data, .. }) => {
                     replies.splice(&map! { "type" => "event", "number" => number, "tag" => tag, "data" => () }, data);
                     told = number;

@@ -132,12 +132,15 @@ impl Visit<'_> {
     }
 
     async fn listen(&self, token: Token, listen: Listen) -> Result<(), Refusal> {
-        let listening = Listening::new(&self.leave_to_listen(&token).await?, listen);
+        let grant = self.leave_to_listen(&token).await?;
+        let listening = Listening::new(&grant, listen);
         let review = async {
             loop {
                 tokio::time::sleep(REVIEW).await;
-                if let Err(refusal) = self.leave_to_listen(&token).await {
-                    return refusal;
+                match self.leave_to_listen(&token).await {
+                    Ok(renewed) if renewed.subject() == grant.subject() => {}
+                    Ok(_) => return Ground::Forbidden.because("the right to listen has changed"),
+                    Err(refusal) => return refusal,
                 }
             }
         };
@@ -188,7 +191,11 @@ fn clear(settings: &Settings, survey: &Survey, visitor: &Visitor, order: Order) 
                 grant.map_err(|error| if error.kind() == ErrorKind::Usage { invalid(error) } else { forbidden(error) });
             Ok(Cleared::Job(grant?, job.into()))
         }
-        Action::Runner(call) => gate.runner(call.into()).map(Cleared::Runner).map_err(forbidden),
+        Action::Runner(call) => {
+            let grant = gate.runner(call.into()).map_err(forbidden)?;
+            runners::check_name(settings, &grant.subject().call.function).map_err(invalid)?;
+            Ok(Cleared::Runner(grant))
+        }
         Action::Wheel(call) => {
             let grant = gate.wheel(call.into()).map_err(forbidden)?;
             wheel::check_name(&grant.subject().call.function).map_err(invalid)?;

@@ -8,7 +8,7 @@ use crate::{Master, bus};
 
 /// A beacon's fields, or an event with `preload`. The fields that say who sent it are always the master's word.
 pub fn fire(master: &Master, minion: &MinionId, tag: &str, mut fields: Map) -> Result<()> {
-    bus::check_minions_tag(minion, tag)?;
+    bus::check_minions_tag(master, minion, tag)?;
     fields.insert("id", minion);
     if !tag.starts_with("salt/beacon/") {
         fields.extend(map! { "tag" => tag, "cmd" => "_minion_event", "pretag" => (), "ts" => bus::seconds_now() });

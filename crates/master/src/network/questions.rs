@@ -95,7 +95,7 @@ fn tree(master: &Master, minion: &MinionId, request: &[u8]) -> Result<Bytes> {
 }
 
 fn event(master: &Master, minion: &MinionId, tag: &str, data: &[u8]) -> Result<()> {
-    bus::check_minions_tag(minion, tag)?;
+    bus::check_minions_tag(master, minion, tag)?;
     let data = body::decode(within("an event", data, master.settings().max_event_size)?)?;
     master.bus.fire_from_minion(minion, tag, data);
     Ok(())

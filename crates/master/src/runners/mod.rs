@@ -16,7 +16,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use brine_data::args::{Arguments, Param, ParamKind, signature};
-use brine_data::{Args, ErrorKind, Map, Result, Value, error, map};
+use brine_data::{Args, Error, ErrorKind, Map, Result, Value, error, map};
 use brine_engine::fleet::conductor::Secrecy;
 use brine_engine::{Return, Veil};
 use brine_wire::Jid;
@@ -156,12 +156,25 @@ impl Run<'_> {
         let _within = runtime.enter();
         match all().find(|(name, _)| *name == call.function) {
             Some((name, runner)) => (runner.run)(self, call.args.clone()).map_err(|error| error.within(name)),
-            None => self.settings.trees.run_custom_runner(&self.occasion.jid.to_string(), call).ok_or_else(|| {
-                let unknown = error!("there is no runner '{}'", call.function).of_kind(ErrorKind::Unavailable);
-                unknown.suggesting(&call.function, all().map(|(name, _)| name))
-            }),
+            None => self
+                .settings
+                .trees
+                .run_custom_runner(&self.occasion.jid.to_string(), call)
+                .ok_or_else(|| unknown(&call.function)),
         }
     }
+}
+
+pub fn check_name(settings: &Settings, name: &str) -> Result<()> {
+    if all().any(|(known, _)| known == name) {
+        return Ok(());
+    }
+    settings.trees.check_custom_runner(name).unwrap_or_else(|| Err(unknown(name)))
+}
+
+fn unknown(name: &str) -> Error {
+    let unknown = error!("there is no runner '{name}'").of_kind(ErrorKind::Unavailable);
+    unknown.suggesting(name, all().map(|(known, _)| known))
 }
 
 fn all() -> impl Iterator<Item = (&'static str, &'static Runner)> {

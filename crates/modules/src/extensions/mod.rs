@@ -125,6 +125,12 @@ impl Extensions {
         }
     }
 
+    /// As [`Extensions::call_runner`], short of the call.
+    pub fn check_runner(&self, job: &Reader, name: &str) -> Option<Result<()>> {
+        let found = self.find(job, Kind::Runners, name).transpose().map(|found| found.map(drop));
+        found.or_else(|| self.explain(job, Kind::Runners, name).map(Err))
+    }
+
     /// Brings the tree's extensions into use, as a highstate does before it renders.
     pub fn sync_all(&self, job: &Reader) -> Result<()> {
         if may_run(job) && job.config().get("autoload_dynamic_modules")? {

@@ -1,12 +1,16 @@
 //! `brine run state.event`: a line for each event.
 
+use std::time::Duration;
+
 use brine_client::{Client, Gap, Map, Notice};
 use brine_data::regex::{Flags, Regex};
-use brine_data::{Arguments, Result, glob, json};
+use brine_data::{Arguments, Result, error, glob, json};
 
 use crate::console::{self, Reader};
 use crate::exit::{Ending, Exit, Stop};
 use crate::output::safe_json;
+
+const RESTART_PATIENCE: Duration = Duration::from_secs(30);
 
 #[derive(Arguments)]
 pub struct Listening {
@@ -24,6 +28,7 @@ pub struct Listening {
     after: Option<u64>,
     #[arg(default = false)]
     numbers: bool,
+    wait: Option<Duration>,
 }
 
 pub async fn listen(client: Client, options: Listening) -> Ending {
@@ -39,6 +44,9 @@ pub async fn listen(client: Client, options: Listening) -> Ending {
         glob::matches(pattern, tag) || regex.as_ref().is_some_and(|regex| matches!(regex.match_start(tag), Ok(Some(_))))
     };
     let mut events = options.sock_dir.as_ref().map_or(client, Client::new).subscribe(&[filter], options.after).await?;
+    // A script that does not ask for numbers can learn only from the exit status that it is missing events.
+    let knows_gaps = options.numbers || options.after.is_some();
+    events.set_patience(options.wait.unwrap_or(if knows_gaps { Duration::MAX } else { RESTART_PATIENCE }));
     let mut remaining = u64::try_from(options.count).ok().map(|count| count.max(1));
     while remaining != Some(0) {
         let reader = match events.next().await? {
@@ -48,6 +56,9 @@ pub async fn listen(client: Client, options: Listening) -> Ending {
             }
             Notice::Gap(gap) if options.numbers && !options.quiet => {
                 options.show(gap.number, Gap::TAG, gap.fields())?
+            }
+            Notice::Gap(gap) if !knows_gaps => {
+                return Err(error!("{gap}").with_hint("with numbers=True, it goes on after a gap").into());
             }
             Notice::Gap(gap) => {
                 console::note(gap);
