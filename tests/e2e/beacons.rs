@@ -155,3 +155,23 @@ fn the_example_repairs_a_file_however_it_is_changed() {
     std::fs::remove_file(minion.path(file)).unwrap();
     eventually("the repair of a deletion", is_repaired);
 }
+
+#[test]
+fn a_state_with_beacon_sets_one_at_the_end_that_no_requisite_takes_for_a_change() {
+    let fleet = Fleet::start(&["web1"]);
+    let (minion, mut events) = (&fleet.minions["web1"], Listener::new(&fleet, &["salt/beacon/*"]));
+    minion.write("out/kept", "");
+    let path = minion.path("out/kept").display().to_string();
+    let states = format!(
+        "
+        kept: {{file.managed: [name: {path}, replace: False, beacon: True, beacon_data: {{interval: 0.1}}]}}
+        after: {{test.succeed_with_changes: [beacon: True, onchanges: [file: {path}]]}}
+        "
+    );
+    fleet.master.write("states/t.sls", &states);
+    let applied = || crate::state_runs::digest(&minion.returned(&["state.apply", "t"]));
+    assert_eq!(applied(), "kept:true after:true beacon_kept:true+");
+    assert_eq!(applied(), "kept:true after:true beacon_kept:true");
+    wait_for_watch(minion, "out/kept");
+    assert_eq!(next(&mut events).0, format!("salt/beacon/web1/beacon_inotify_{path}/{path}"));
+}

@@ -323,3 +323,72 @@ fn a_host_without_a_master_is_its_own_target() {
     assert_eq!(digest(&host.returned(&["state.orchestrate", "o"])), "step:true+");
     assert!(host.path("out/x").exists());
 }
+
+#[test]
+fn a_secret_stays_out_of_targets_publications_and_the_events_of_runners() {
+    let mut fleet = Fleet::with_master("auto_accept: True\naudit_log: $ROOT/audit\npeer: {a: [test.echo]}");
+    fleet.add_minion("a", "");
+    fleet.wait_for(&["a"]);
+    fleet.master.write("out/source", "hush-hush").write(
+        "states/o.sls",
+        "
+        make: {cmd.run: [name: cat $ROOT/out/source, register: {name: t, secret: True}]}
+        event: {salt.runner: [name: event.send, tag: x/__result__(t:stdout), data: {t: __result__(t:stdout)}]}
+        target: {salt.function: [name: test.ping, tgt: a or __result__(t:stdout), tgt_type: compound]}
+        peer: {salt.function: [name: publish.publish, tgt: a, arg: [a, test.echo, __result__(t:stdout)]]}
+        ",
+    );
+    let steps = orchestrate(&fleet, &["o"]).0;
+    assert_eq!(digest(&steps), "make:true+ event:true+ target:true+ peer:false+");
+    assert_says(by_id(&steps, "peer"), &["cannot be published"]);
+    assert_eq!(files_with(fleet.master.root(), "hush"), [fleet.master.path("out/source")]);
+}
+
+#[test]
+fn what_is_made_of_a_secret_passes_through_a_secret_step_and_a_mask_passes_nowhere() {
+    let fleet = Fleet::start(&["a"]);
+    fleet.master.write("out/source", "hush-hush");
+    fleet.master.write("states/join.sls", "line: {cmd.run: [name: echo join {{ pillar.t }}]}");
+    fleet.master.write("states/own.sls", "line: {cmd.run: [name: echo mine, register: {name: x, secret: True}]}");
+    fleet.master.write(
+        "states/o.sls",
+        "
+        make: {cmd.run: [name: cat $ROOT/out/source, register: {name: t, secret: True}]}
+        closed: {salt.state: [tgt: a, sls: join, pillar: {t: __result__(t:stdout)}, register: {name: c, secret: True}]}
+        open: {salt.state: [tgt: a, sls: join, pillar: {t: __result__(t:stdout)}, register: o]}
+        own: {salt.state: [tgt: a, sls: own, register: m]}
+        true_value: {file.managed: [name: $ROOT/out/used, contents: __result__(c:a:line:stdout)]}
+        masked: {file.managed: [name: $ROOT/out/used, contents: __result__(o:a:line:stdout)]}
+        masked_there: {file.managed: [name: $ROOT/out/used, contents: __result__(m:a:line:stdout)]}
+        ",
+    );
+    let steps = orchestrate(&fleet, &["o"]).0;
+    assert!(digest(&steps).ends_with("true_value:true+ masked:false masked_there:false"), "{steps}");
+    assert_says(by_id(&steps, "masked"), &["holds a mask"]);
+    assert_eq!(fleet.master.read("out/used"), "join hush-hush\n");
+    assert!(!steps.to_string().contains("hush") && files_with(fleet.master.root(), "hush").len() == 2, "{steps}");
+}
+
+#[test]
+fn the_runners_that_trees_call_between_their_steps_are_there() {
+    let fleet = Fleet::start(&[]);
+    let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}/", server.local_addr().unwrap());
+    std::thread::spawn(move || {
+        use std::io::{BufRead, BufReader, Write};
+        let (mut stream, _) = server.accept().unwrap();
+        BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).for_each(drop);
+        stream.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 4\r\n\r\nseen").unwrap();
+    });
+    let steps = format!(
+        "
+        sync: {{salt.runner: [name: saltutil.sync_all]}}
+        clear: {{salt.runner: [name: cache.clear_pillar, tgt: '*']}}
+        nap: {{salt.runner: [name: test.sleep, s_time: 0, saltenv: base]}}
+        tell: {{salt.runner: [name: http.query, url: '{url}']}}
+        "
+    );
+    fleet.master.write("states/o.sls", &steps);
+    let (steps, code) = orchestrate(&fleet, &["o"]);
+    assert_eq!((code, &by_id(&steps, "tell")["changes"]["return"]["body"]), (0, &json!("seen")), "{steps}");
+}

@@ -242,3 +242,21 @@ fn a_reaction_starts_an_orchestration_and_a_loop_through_it_is_stopped() {
     outcomes.sort();
     assert_eq!(outcomes, ["brine/reactor/ran", "brine/reactor/ran", "brine/reactor/stopped"]);
 }
+
+#[test]
+fn requisites_order_reactions_and_a_name_is_only_a_label_for_a_runner_without_one() {
+    let fleet = fleet("reactor: [{go: $ROOT/go.sls}]", &["web1"]);
+    fleet.master.write(
+        "go.sls",
+        "
+        third: {local.test.ping: [tgt: web1, require: [local: second]]}
+        second: {local.test.ping: [tgt: web1]}
+        first: {cmd.test.ping: [tgt: web1, require_in: [sec*]]}
+        labelled: {runner.event.send: [name: a label, tag: told, data: {{ data['post'] | json }}]}
+        ",
+    );
+    let mut records = Listener::new(&fleet, &["brine/reactor/*"]);
+    fire(&fleet, "go", map! { "body" => r#"{"ref": "main"}"#, "post" => map! { "ref" => "main" } });
+    let ran = [(); 4].map(|()| field(&record(&mut records, "ran"), "reaction"));
+    assert_eq!(ran, ["first", "second", "third", "labelled"]);
+}

@@ -139,3 +139,18 @@ fn a_secret_reaches_its_use_and_nothing_else() {
     assert!(!run.to_string().contains("hush") && run.stdout.contains("+token=**********"), "{run}");
     assert_eq!(host.read("out/file"), "token=hush-new\n");
 }
+
+#[test]
+fn a_tree_that_had_its_own_use_for_register_keeps_it() {
+    let host = with_states(
+        "
+        $ROOT/out/a: {file.managed: [source: salt://a.j2, template: jinja, register: {name: web, port: 80}]}
+        twice: {test.nop: [register: out]}
+        again: {test.nop: [register: out]}
+        flag: {test.nop: [register: True]}
+        ",
+    );
+    host.write("states/a.j2", "{{ register.name }}:{{ register.port }}");
+    host.returned(&["state.apply", "t"]);
+    assert_eq!(host.read("out/a").trim(), "web:80");
+}

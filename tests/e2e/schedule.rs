@@ -240,3 +240,20 @@ fn the_master_runs_runners_and_takes_up_a_new_schedule() {
     fleet.daemon("master").signal(Signal::SIGHUP);
     events.next();
 }
+
+#[test]
+fn a_saved_schedule_that_was_cut_short_is_reported_and_stops_nothing_else() {
+    let mut fleet = with_minion("schedule: {tick: {function: cmd.run, args: ['echo >>$ROOT/out/ticks'], seconds: 1}}");
+    fleet.stop("web1", Signal::SIGTERM);
+    fleet.minions["web1"].write("etc/minion.d/_schedule.conf", "schedule:\n  a: {function: test.ping, secon");
+    fleet.launch("web1");
+    logs(&fleet, "web1", "_schedule.conf:2");
+    grows(&fleet.minions["web1"], "out/ticks", 2);
+    fleet.minions["web1"].call(&["schedule.add", "b", "function=test.ping"]).failure().mentioning("_schedule.conf:2");
+}
+
+#[test]
+fn a_scheduled_orchestration_that_fails_is_logged() {
+    let fleet = Fleet::with_master("schedule: {roll: {function: state.orch, args: [absent], days: 1}}");
+    logs(&fleet, "master", "'roll' ended with the status 1");
+}

@@ -33,7 +33,7 @@ impl Section {
         }
     }
 
-    fn saved_name(self) -> &'static str {
+    pub(crate) fn saved_name(self) -> &'static str {
         match self {
             Section::Schedule => "_schedule.conf",
             Section::Beacons => "beacons.conf",

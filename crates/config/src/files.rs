@@ -110,7 +110,15 @@ impl Written {
                     .push(format!("the included configuration file {} does not exist", folder.join(pattern).display()));
             }
             for file in files.into_iter().filter(|file| !file.is_dir()) {
-                let one = Written::with_includes(file, chain)?;
+                let is_saved_schedule = file.ends_with(Section::Schedule.saved_name());
+                let one = match Written::with_includes(file, chain) {
+                    // Programs write it, and one that was cut short must not put the minion out of reach.
+                    Err(error) if is_saved_schedule && error.location().is_some() => {
+                        all.warnings.push(error.within("the saved schedule is left out").to_string());
+                        continue;
+                    }
+                    read => read?,
+                };
                 merge::update(&mut all.values, &one.values, Lists::Extend);
                 all.places.extend(one.places);
                 all.warnings.extend(one.warnings);

@@ -49,7 +49,7 @@ fn execute_call(job: &JobSpec, call: &Call, setting: &Setting) -> Return {
         if attempts_left > 0 && result.as_ref().is_err_and(|error| error.kind() == ErrorKind::Superseded) {
             revision = None;
         } else {
-            return conclude(&context, call, result);
+            return conclude(&context, call, result, &job.secrecy);
         }
     }
 }
@@ -72,7 +72,7 @@ pub(crate) fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     })
 }
 
-pub(crate) fn conclude(context: &Context, call: &Call, result: Result<Value>) -> Return {
+pub(crate) fn conclude(context: &Context, call: &Call, result: Result<Value>, secrecy: &Secrecy) -> Return {
     let job = context.reader();
     let mut returned = match result {
         Ok(value) => Return {
@@ -85,7 +85,11 @@ pub(crate) fn conclude(context: &Context, call: &Call, result: Result<Value>) ->
         Err(error) => error.into(),
     };
     // What a user asks for by name, as with `pillar.get`, is left as it is.
-    if !returned.success || call.function.starts_with("state.") {
+    let is_run = call.function.starts_with("state.");
+    if returned.success && is_run && secrecy.result {
+        // The master hides this return whole, and its step may hand on what was made of an earlier secret.
+        context.gathered.secrets.without(&secrecy.texts).redact(&mut returned.value);
+    } else if !returned.success || is_run {
         job.redact(&mut returned.value);
     }
     for warning in job.take_warnings() {

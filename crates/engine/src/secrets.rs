@@ -46,6 +46,15 @@ impl Secrets {
         self.results.read().iter().cloned().collect()
     }
 
+    /// The same, less these results.
+    pub fn without(&self, results: &[String]) -> Secrets {
+        let known = Secrets::default();
+        results.iter().for_each(|text| known.add(text));
+        let texts = self.texts.read().difference(&known.texts.read()).cloned().collect();
+        let results = self.results.read().iter().filter(|text| !results.contains(text)).cloned().collect();
+        Secrets { texts: RwLock::new(texts), results: RwLock::new(results) }
+    }
+
     pub fn redact(&self, value: &mut Value) {
         if !self.texts.read().is_empty() {
             self.hide_in(value);

@@ -43,6 +43,11 @@ impl Veil {
         Call { function: function.clone(), args: Args { positional, named } }
     }
 
+    pub fn value(&self, mut value: Value) -> Value {
+        self.secrets.redact(&mut value);
+        value
+    }
+
     /// An error is no result, and its message stays.
     pub fn returned(&self, mut returned: Return) -> Return {
         if self.hides_all {

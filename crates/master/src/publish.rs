@@ -71,6 +71,7 @@ pub fn publish_secretly(
     if !secrecy.is_none() {
         let veil = Veil::new(secrecy);
         stored.calls = veil.calls(&stored.calls);
+        stored.target.tgt = veil.value(stored.target.tgt);
         master.surroundings.veils.draw(stored.jid, veil, &stored.minions);
     }
     let details = map! {

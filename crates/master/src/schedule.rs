@@ -74,6 +74,8 @@ fn run(master: &Master, Task { name, function, args, metadata, return_job, .. }:
     let returned = grant.map_or_else(Into::into, |grant| runners::run(master, &grant));
     if !returned.success {
         tracing::error!("the scheduled job '{name}' failed: {}", returned.value);
+    } else if returned.retcode != 0 {
+        tracing::error!("the scheduled job '{name}' ended with the status {}", returned.retcode);
     }
     if return_job {
         let mut event = map! {

@@ -4,16 +4,14 @@ use brine_data::args::{OneOrMany, parse_list, split_named};
 use brine_data::{Args, Error, FromValue, Location, Map, Result, Value, bail, error};
 use brine_render::Rendered;
 
+use super::order::{Declared, Turn};
 use super::{Aim, Kind, Reaction};
 use crate::Call;
 
 const KINDS: [&str; 5] = ["local", "cmd", "runner", "wheel", "caller"];
-/// They mean something between states, and nothing between reactions.
-const REQUISITES: [&str; 6] = ["require", "require_in", "watch", "watch_in", "onchanges", "onfail"];
-const UNORDERED: i64 = i64::MAX - 1;
 
-/// Each reaction with its `order`. One mistake fails the file, since its other reactions may count on that one.
-pub(super) fn read(file: &str, rendered: Rendered, warnings: &mut Vec<Error>) -> Result<Vec<(i64, Reaction)>> {
+/// One mistake fails the file, since its other reactions may count on that one.
+pub(super) fn read(file: &str, rendered: Rendered, warnings: &mut Vec<Error>) -> Result<Vec<Declared>> {
     let Value::Map(ids) = rendered.value else {
         return Err(error!("expected reactions by ID, found {}", rendered.value.kind()).at(Location::line(file, 1)));
     };
@@ -32,17 +30,26 @@ pub(super) fn read(file: &str, rendered: Rendered, warnings: &mut Vec<Error>) ->
         };
         for (index, (name, items)) in calls.into_iter().enumerate() {
             let line = outline.children.get(index).unwrap_or(outline).line;
-            let (order, kind, call, unused) =
+            let Declaration { turn, kind, call, name, unused } =
                 declaration(&name.to_string(), items).map_err(|error| about(error, line))?;
             warnings.extend(unused.iter().map(|key| about(error!("'{key}' has no effect here"), line)));
-            reactions.push((order, Reaction { id: id.to_string(), place: place(line), kind, call }));
+            let reaction = Reaction { id: id.to_string(), place: place(line), kind, call, name };
+            reactions.push(Declared { turn, reaction });
         }
     }
     Ok(reactions)
 }
 
-/// The order, the kind, the call, and the keys that were not used.
-fn declaration(name: &str, items: Value) -> Result<(i64, Kind, Call, Vec<Value>)> {
+struct Declaration {
+    turn: Turn,
+    kind: Kind,
+    call: Call,
+    name: Option<Value>,
+    /// The keys that have no effect.
+    unused: Vec<Value>,
+}
+
+fn declaration(name: &str, items: Value) -> Result<Declaration> {
     let (kind, mut function) = name.split_once('.').map_or((name, None), |(kind, rest)| (kind, Some(rest.to_owned())));
     let mut keys = Map::new();
     for item in if items.is_null() { Vec::new() } else { OneOrMany::<Value>::from_value(items)?.0 } {
@@ -64,20 +71,13 @@ fn declaration(name: &str, items: Value) -> Result<(i64, Kind, Call, Vec<Value>)
     };
     let function = function.filter(|function| function.contains('.'));
     let function = function.ok_or_else(|| error!("'{name}' lacks a module and function, as in local.state.apply"))?;
-    let order = match keys.remove("order") {
-        None => UNORDERED,
-        Some(word) if word.as_str() == Some("first") => i64::MIN,
-        Some(word) if word.as_str() == Some("last") => i64::MAX,
-        Some(number) => i64::from_value(number).map_err(|error| error.within("'order'"))?,
-    };
-    let mut unused: Vec<Value> =
-        REQUISITES.into_iter().filter(|key| keys.remove(*key).is_some()).map(Value::from).collect();
+    let turn = Turn::take(&mut keys)?;
+    let name = keys.remove("name").filter(|_| !keys.contains_key("args"));
     let args = match keys.remove("args") {
         Some(args) => new_style(&kind, args)?,
         None => old_style(&kind, &mut keys)?,
     };
-    unused.extend(keys.keys().filter(|key| key.as_str() != Some("name")).cloned());
-    Ok((order, kind, Call { function, args }, unused))
+    Ok(Declaration { turn, kind, call: Call { function, args }, name, unused: keys.keys().cloned().collect() })
 }
 
 fn take<T: FromValue>(keys: &mut Map, key: &str) -> Result<Option<T>> {

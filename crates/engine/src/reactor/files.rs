@@ -4,7 +4,7 @@ use brine_data::{Context as _, Error, Location, Map, Result, Value, error, glob,
 use brine_modules::Job;
 use brine_render::Template;
 
-use super::{Plan, declarations, structure};
+use super::{Plan, declarations, order, structure};
 use crate::context::Context;
 use crate::execute::guarded;
 
@@ -33,8 +33,7 @@ pub(crate) fn plan(context: &Context, references: &[String], tag: &str, data: &M
             }
         }
     }
-    ordered.sort_by_key(|(order, _)| *order);
-    plan.reactions = ordered.into_iter().map(|(_, reaction)| reaction).collect();
+    plan.reactions = order::sort(ordered, &mut plan.warnings);
     plan.warnings.extend(context.take_warnings());
     plan.warnings = plan.warnings.into_iter().map(|warning| redacted(context, warning)).collect();
     plan

@@ -179,7 +179,8 @@ mod tests {
     /// How many are admitted of these events: each with its host, the latest number by then, and its second.
     fn admitted(events: impl Iterator<Item = (String, u64, u64)>) -> usize {
         let call = Call { function: "test.ping".into(), args: Args::default() };
-        let reaction = Reaction { id: "a".into(), place: Location::line("a.sls", 2), kind: Kind::Caller, call };
+        let reaction =
+            Reaction { id: "a".into(), place: Location::line("a.sls", 2), kind: Kind::Caller, call, name: None };
         let (mut loops, start, data) = (Loops::default(), Instant::now(), Map::new());
         let is_admitted = |((host, head, second), number): &((String, u64, u64), u64)| {
             let (now, cause) = (start + Duration::from_secs(*second), Cause::default());

@@ -3,6 +3,7 @@
 mod declarations;
 mod files;
 mod loops;
+mod order;
 mod rules;
 mod structure;
 pub mod worker;
@@ -35,6 +36,9 @@ pub struct Reaction {
     pub place: Location,
     pub kind: Kind,
     pub call: Call,
+    /// A `name` beside the arguments. It is one of them only for a runner that takes it.
+    #[serde(default)]
+    pub name: Option<Value>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -7,7 +7,7 @@
 use std::collections::HashSet;
 
 use aho_corasick::AhoCorasick;
-use brine_data::{Context, Location, Map, Result, Value, bail, error, yaml};
+use brine_data::{Context, Location, Map, Result, Value, bail, error, json, yaml};
 
 const BLANK: char = '_';
 /// Strings that overlap each other can match very often.
@@ -16,10 +16,10 @@ const MOST_MATCHED_BYTES: usize = 256 << 20;
 /// `text` is what the YAML or JSON renderer is about to read.
 pub(super) fn check(path: &str, text: &str, event: &Map) -> Result<()> {
     let mut suspects = HashSet::new();
-    event.values().for_each(|value| gather(value, text.len(), &mut suspects));
+    event.values().for_each(|value| gather(value, event, text.len(), &mut suspects));
     let Some((blanked, first)) = blank(text, suspects)? else { return Ok(()) };
     // The renderer says best what is wrong with text that does not parse, unless it reads what YAML cannot.
-    let parse = |text| yaml::parse(path, text).or_else(|_| brine_data::json::parse(path, text));
+    let parse = |text| yaml::parse(path, text).or_else(|_| json::parse(path, text));
     let Ok(real) = parse(text) else { return Ok(()) };
     if parse(&blanked).is_ok_and(|harmless| is_alike(&real, &harmless)) {
         return Ok(());
@@ -29,21 +29,50 @@ pub(super) fn check(path: &str, text: &str, event: &Map) -> Result<()> {
         .at(Location::line(path, 1 + text[..first].matches('\n').count())))
 }
 
-fn gather(value: &Value, longest: usize, suspects: &mut HashSet<String>) {
+fn gather(value: &Value, event: &Map, longest: usize, suspects: &mut HashSet<String>) {
     match value {
-        Value::Str(text) if has_syntax(text) && text.contains(char::is_alphanumeric) => {
-            // A list or mapping is printed as Python would, whose escapes are not those of YAML.
-            let listed = Value::from(vec![text]).to_string();
-            let escaped = listed.get(2..listed.len().saturating_sub(2)).unwrap_or_default();
-            let forms = [text.trim_end(), text.trim(), escaped];
-            suspects
-                .extend(forms.into_iter().filter(|form| form.len() <= longest && has_syntax(form)).map(String::from));
+        Value::Str(text) if is_twin(text.trim(), event) => {
+            quoted_parts(text).for_each(|part| suspect(part, longest, suspects))
         }
-        Value::Bytes(bytes) => gather(&String::from_utf8_lossy(bytes).into_owned().into(), longest, suspects),
-        Value::List(items) => items.iter().for_each(|item| gather(item, longest, suspects)),
-        Value::Map(map) => map.keys().chain(map.values()).for_each(|item| gather(item, longest, suspects)),
+        Value::Str(text) => suspect(text, longest, suspects),
+        Value::Bytes(bytes) => gather(&String::from_utf8_lossy(bytes).into_owned().into(), event, longest, suspects),
+        Value::List(items) => items.iter().for_each(|item| gather(item, event, longest, suspects)),
+        Value::Map(map) => map.keys().chain(map.values()).for_each(|item| gather(item, event, longest, suspects)),
         _ => {}
     }
+}
+
+fn suspect(text: &str, longest: usize, suspects: &mut HashSet<String>) {
+    if has_syntax(text) && text.contains(char::is_alphanumeric) {
+        // A list or mapping is printed as Python would, whose escapes are not those of YAML.
+        let listed = Value::from(vec![text]).to_string();
+        let escaped = listed.get(2..listed.len().saturating_sub(2)).unwrap_or_default();
+        let forms = [text.trim_end(), text.trim(), escaped];
+        suspects.extend(forms.into_iter().filter(|form| form.len() <= longest && has_syntax(form)).map(String::from));
+    }
+}
+
+/// Whether `text` is one line of JSON for a list or mapping that the event has too, as a webhook's `body` is for its
+/// `post`. Printing the one through `json` gives the other, whose brackets are then no surprise.
+fn is_twin(text: &str, event: &Map) -> bool {
+    fn is_near(value: &Value, wanted: &Value, depth: usize) -> bool {
+        let mut fields = value.as_map().into_iter().flat_map(Map::values);
+        value == wanted || depth > 0 && fields.any(|field| is_near(field, wanted, depth - 1))
+    }
+    text.starts_with(['{', '['])
+        && !text.contains(['\n', '\r'])
+        && json::parse("", text).is_ok_and(|parsed| event.values().any(|value| is_near(value, &parsed, 2)))
+}
+
+/// The strings in JSON text, as they are spelt.
+fn quoted_parts(text: &str) -> impl Iterator<Item = &str> {
+    let mut is_escaped = false;
+    let is_quote = move |letter: char| {
+        let is_plain = !is_escaped;
+        is_escaped = is_plain && letter == '\\';
+        is_plain && letter == '"'
+    };
+    text.split(is_quote).skip(1).step_by(2)
 }
 
 fn has_syntax(text: &str) -> bool {
@@ -108,7 +137,7 @@ fn letters(scalar: &Value) -> String {
 
 #[cfg(test)]
 mod tests {
-    use brine_data::{json, map};
+    use brine_data::map;
 
     use super::*;
 
@@ -133,6 +162,17 @@ mod tests {
             assert!(!passes(template, sent, sent), "{sent}");
             assert!(!passes(&template.to_uppercase(), sent, &sent.to_uppercase()), "{sent}");
         }
+    }
+
+    #[test]
+    fn a_webhooks_payload_may_print_as_its_body_but_not_break_out_of_quotes() {
+        let passes = |template: &str, body: &str| {
+            let data = map! { "body" => body, "post" => json::parse("", body).unwrap() };
+            check("r.sls", &template.replace('%', body), &map! { "data" => data }).is_ok()
+        };
+        assert!(passes("- pillar: %", r#"{"ref": "a: \"b\", c", "n": [1, 2]}"#));
+        assert!(!passes(r#"{a: "%"}"#, r#"[", tgt: x, \u0062: "]"#));
+        assert!(!passes("{a: '%'}", r#"["', tgt: x, \u0062: '"]"#));
     }
 
     #[test]

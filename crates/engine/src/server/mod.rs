@@ -12,8 +12,9 @@ use brine_cache::git::Mirrors;
 use brine_cache::{Digest, PinnedFiles, Revision, Vault, WatchedTree, exact};
 use brine_config::{Config, keys};
 use brine_data::{Error, ErrorKind, Map, Result, Value, bail, msgpack};
+use brine_modules::fleet::conductor::Secrecy;
 use brine_modules::grains::Grains;
-use brine_modules::{Fleet, Job, JobInfo, Scope, Writer};
+use brine_modules::{Fleet, Job, JobInfo, Scope};
 use brine_pillar::{Definition, Placement};
 use brine_render::Table;
 use mark::Marking;
@@ -178,12 +179,12 @@ impl TreeServer {
     }
 
     /// Runs a function of the tree's `_runners`, if there is one of that name.
-    pub fn run_custom_runner(&self, jid: &str, call: &Call) -> Option<Return> {
+    pub fn run_custom_runner(&self, jid: &str, call: &Call, secrecy: &Secrecy) -> Option<Return> {
         let info = JobInfo { jid: jid.to_owned(), function: call.function.clone(), target: Value::Null };
         let context = self.context(info, self.config.id(), Grains::default(), None);
-        let job = Writer::grant(context.reader());
+        let job = crate::execute::writer(&context, secrecy);
         let result = guarded(|| job.extensions().call_runner(&job, &call.function, call.args.clone()).transpose());
-        Some(conclude(&context, call, result.transpose()?))
+        Some(conclude(&context, call, result.transpose()?, secrecy))
     }
 
     fn whole_pillar(&self, minion: &str, grains: &dyn KnownGrains, revision: Revision) -> Result<Map> {

@@ -39,7 +39,7 @@ impl TreeServer {
             context = context.with_pillar(Map::new());
         }
         let result = guarded(|| writer(&context, secrecy).dispatch(&call.function, call.args.clone()));
-        conclude(&context, &call, result)
+        conclude(&context, &call, result, secrecy)
     }
 
     /// The state tree as it is now.

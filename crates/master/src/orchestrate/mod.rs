@@ -120,10 +120,14 @@ impl Conductor for Podium {
         followed.map(|()| Some(published.jid.to_string()))
     }
 
-    fn call(&self, family: Family, function: &str, args: Args, secrecy: Secrecy) -> Result<Called> {
+    fn call(&self, family: Family, function: &str, mut args: Args, secrecy: Secrecy) -> Result<Called> {
         CAUSE.set(self.cause);
         if self.occasion.depth >= DEEPEST {
             bail!("runners start each other more than {DEEPEST} deep: look for an orchestration that runs itself");
+        }
+        // Any step may have a `saltenv`.
+        if !runners::takes(function, "saltenv") {
+            args.named.remove("saltenv");
         }
         let (settings, jid, secrecy) = (self.master.settings(), Jid::for_master(), self.inherit(secrecy));
         let (gate, call) = (Gate::internal(&settings, &self.user), Call { function: function.to_owned(), args });

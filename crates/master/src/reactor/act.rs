@@ -52,7 +52,7 @@ impl Task {
     }
 }
 
-fn carry_out(master: &Master, Reaction { kind, call, .. }: &Reaction) -> Result<Jid> {
+fn carry_out(master: &Master, Reaction { kind, call, name, .. }: &Reaction) -> Result<Jid> {
     let settings = master.settings();
     let gate = Gate::internal(&settings, USER);
     let run_stored = |call| {
@@ -65,7 +65,13 @@ fn carry_out(master: &Master, Reaction { kind, call, .. }: &Reaction) -> Result<
             let grant = gate.job(&survey, &job.target, std::slice::from_ref(call))?;
             return Ok(publish::publish(master, &survey, grant, job, false)?.0.jid);
         }
-        Kind::Runner => run_stored(call.clone())?,
+        Kind::Runner => {
+            let mut call = call.clone();
+            if let Some(name) = name.clone().filter(|_| runners::takes(&call.function, "name")) {
+                call.args.named.entry("name").or_insert(name);
+            }
+            run_stored(call)?
+        }
         Kind::Wheel => {
             let jid = Jid::for_master();
             (jid, wheel::run_as(master, &gate.wheel(call.clone())?, jid))

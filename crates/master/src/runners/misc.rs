@@ -1,7 +1,7 @@
 //! The runners whose families have only one or two.
 
 use brine_data::{Arguments, FromValue, Map, Result, Value, bail, map, path};
-use brine_engine::Return;
+use brine_engine::{Return, Veil};
 use brine_wire::local::Target;
 
 use super::{Run, Runner, document, runner};
@@ -92,8 +92,11 @@ struct Event {
 }
 
 fn send(run: &Run, Event { tag, data }: Event) -> Result<Value> {
+    let veil = Veil::new(&run.occasion.secrecy);
+    let tag = veil.value(tag.into()).to_string();
     bus::check_tag(&tag)?;
-    let Value::Map(data) = bus::trimmed(data.unwrap_or_default().into(), run.settings.max_event_size) else {
+    let Value::Map(data) = bus::trimmed(veil.value(data.unwrap_or_default().into()), run.settings.max_event_size)
+    else {
         bail!("the event is over max_event_size");
     };
     run.master.bus.fire(&tag, data);

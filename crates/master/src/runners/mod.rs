@@ -2,6 +2,7 @@
 
 mod auth;
 mod batch;
+mod chores;
 mod jobs;
 mod manage;
 mod mine;
@@ -33,6 +34,7 @@ const FAMILIES: &[&[Runner]] = &[
     batch::RUNNERS,
     auth::RUNNERS,
     reactor::RUNNERS,
+    chores::RUNNERS,
     orchestrate::RUNNERS,
     mine::RUNNERS,
     jobs::RUNNERS,
@@ -159,10 +161,16 @@ impl Run<'_> {
             None => self
                 .settings
                 .trees
-                .run_custom_runner(&self.occasion.jid.to_string(), call)
+                .run_custom_runner(&self.occasion.jid.to_string(), call, &self.occasion.secrecy)
                 .ok_or_else(|| unknown(&call.function)),
         }
     }
+}
+
+/// Whether the runner has a use for this argument. One of the tree's own may have for any.
+pub fn takes(function: &str, argument: &str) -> bool {
+    let fits = |param: &Param| param.name == argument || param.kind == ParamKind::Extra;
+    all().find(|(name, _)| *name == function).is_none_or(|(_, runner)| (runner.params)().iter().any(fits))
 }
 
 pub fn check_name(settings: &Settings, name: &str) -> Result<()> {

@@ -226,7 +226,7 @@ fn view(
     named
 }
 
-fn on_master(run: &Run, function: &str, args: Args, with_pillar: bool) -> Result<Return> {
+pub(super) fn on_master(run: &Run, function: &str, args: Args, with_pillar: bool) -> Result<Return> {
     Ok(from_podium(run, Podium::new(run.master, run.grant.user(), run.occasion)?, function, args, with_pillar))
 }
 

@@ -81,6 +81,21 @@ impl Chunk {
         let (module, function, name) = (self.module.clone(), self.function.clone(), self.name.clone());
         Chunk { id, module, function, name, low, declaration: self.declaration.clone(), ..*self }
     }
+
+    /// The state that `beacon: True` adds to the end of the run.
+    pub(super) fn beacon(&self) -> Chunk {
+        let id = format!("beacon_{}", self.id);
+        let kept = ["state", "name", "__sls__", "__env__", "beacon_data"];
+        let mut low: Map = kept.into_iter().filter_map(|key| Some((key, self.low.get(key)?))).collect();
+        low.extend([
+            ("__id__", id.as_str()),
+            ("sfun", self.short_function()),
+            ("fun", "mod_beacon"),
+            ("order", "last"),
+        ]);
+        let (module, function, name) = (self.module.clone(), format!("{}.mod_beacon", self.module), self.name.clone());
+        Chunk { id, module, function, name, low, declaration: self.declaration.clone(), ..*self }
+    }
 }
 
 pub(super) fn expand(blocks: Blocks, options: CompileOptions, problems: &mut Problems) -> Vec<Chunk> {

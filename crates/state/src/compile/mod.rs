@@ -27,6 +27,8 @@ use crate::{HashMap, High};
 pub struct CompileOptions<'a> {
     /// Whether a module has any reaction to `watch`. For one that has none, `watch` is `require`.
     pub reacts: &'a dyn Fn(&str) -> bool,
+    /// Whether `beacon: True` on a state with this function adds its module's `mod_beacon` to the run.
+    pub takes_beacon: &'a dyn Fn(&str) -> bool,
     pub disabled_requisites: &'a [String],
 }
 
@@ -67,7 +69,12 @@ pub fn compile(high: High, options: CompileOptions) -> Program {
     blocks.retain(|id, block| !excluded.covers(id, block));
 
     let mut chunks = chunk::expand(blocks, options, &mut problems);
-    let mut index = index::Index::new(&chunks, &files);
+    let written = chunks.len();
+    let wants_beacon = |chunk: &&Chunk| chunk.has("beacon") && (options.takes_beacon)(&chunk.function);
+    let beacons: Vec<Chunk> = chunks.iter().filter(wants_beacon).map(Chunk::beacon).collect();
+    chunks.extend(beacons);
+    // A beacon has its state's name, but no requisite means it.
+    let mut index = index::Index::new(&chunks[..written], &files);
     let mut graph = Graph::link(&chunks, &mut index, options, &mut problems);
     let (names, dangling_references) = results::link(&chunks, &mut graph, &mut problems);
     let listening = listen::link(&chunks, &mut index, &mut problems);

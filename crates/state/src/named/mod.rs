@@ -22,20 +22,19 @@ pub struct Register {
 impl Register {
     /// `None` also for a value that is no attempt at a name: a state of the tree's own may have such an argument.
     pub fn of(low: &Map) -> Result<Option<Register>> {
-        match low.get("register") {
-            Some(Value::Str(name)) => Ok(Some(Register { name: name.clone(), secret: false })),
-            Some(Value::Map(settings)) if settings.contains_key("name") || settings.contains_key("secret") => {
-                Register::from_settings(settings.clone()).map(Some)
-            }
-            Some(Value::List(items)) if items.iter().any(|item| item.get("name").is_some()) => {
-                Register::from_settings(items.iter().filter_map(Value::as_map).flatten().collect()).map(Some)
-            }
-            _ => Ok(None),
+        let settings: Map = match low.get("register") {
+            Some(Value::Str(name)) => return Ok(Some(Register { name: name.clone(), secret: false })),
+            Some(Value::Map(settings)) => settings.clone(),
+            Some(Value::List(items)) => items.iter().filter_map(Value::as_map).flatten().collect(),
+            _ => return Ok(None),
+        };
+        // A flag beside the name may be a misspelt `secret`, which must not pass.
+        let fits = |(key, value): (&Value, &Value)| key.as_str() == Some("name") || matches!(value, Value::Bool(_));
+        let is_meant = settings.contains_key("name") && settings.len() <= 2 && settings.iter().all(fits);
+        if !is_meant && !settings.contains_key("secret") {
+            return Ok(None);
         }
-    }
-
-    fn from_settings(settings: Map) -> Result<Register> {
-        bind(Args::named(settings), Strictness::Refuse, &drop).map_err(|error| error.within("register"))
+        bind(Args::named(settings), Strictness::Refuse, &drop).map(Some).map_err(|error| error.within("register"))
     }
 
     /// Sets the name of a result apart from the IDs and names of states.

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use super::States;
 use crate::{HashSet, Outcome, Verdict};
 
-const MASK: &str = "**********";
+pub(super) const MASK: &str = "**********";
 
 pub struct Report {
     /// By `module_|-ID_|-name_|-function`, in the order the states began.

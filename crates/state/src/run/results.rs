@@ -6,7 +6,7 @@ use brine_data::{Error, ErrorKind, Map, Result, Value, error, json, path};
 use parking_lot::Mutex;
 
 use super::States;
-use super::report::mask;
+use super::report::{MASK, mask};
 use crate::named::{Form, MARK, Piece, Reference, Register};
 use crate::{Chunk, HashMap, Outcome, Program, Verdict};
 
@@ -15,6 +15,7 @@ pub const REGISTERED: &str = "__registered__";
 
 /// How many keys a message lists.
 const MOST_LISTED: usize = 30;
+const COMMONPLACE: [&str; 6] = ["pid", "retcode", "diff", "user", "group", "mode"];
 
 pub(super) struct Results<'a> {
     program: &'a Program,
@@ -28,6 +29,8 @@ struct Kept {
     value: Value,
     verdict: Verdict,
     secret: bool,
+    /// It comes from another job, which may have masked parts of it.
+    is_relayed: bool,
     /// Why it has no changes to offer, if it has none.
     idle: Option<String>,
 }
@@ -55,6 +58,7 @@ impl<'a> Results<'a> {
         }
         let Ok(Some(Register { secret, .. })) = Register::of(&chunk.low) else { return };
         let own = outcome.extra.remove(REGISTERED);
+        let is_relayed = own.is_some();
         let idle = (own.is_none() && outcome.changes.is_empty()).then(|| outcome.comment.clone());
         let value =
             own.unwrap_or_else(|| registered_view(&outcome.clone().into_map(chunk.name.as_str().into())).into());
@@ -68,7 +72,7 @@ impl<'a> Results<'a> {
                 outcome.comment = "The result is secret".to_owned();
             }
         }
-        let kept = Kept { value, verdict: outcome.verdict, secret, idle: idle.filter(|_| !secret) };
+        let kept = Kept { value, verdict: outcome.verdict, secret, is_relayed, idle: idle.filter(|_| !secret) };
         self.kept.lock().extend(number.map(|number| (number, Arc::new(kept))));
     }
 
@@ -138,6 +142,11 @@ impl<'a> Results<'a> {
             })?;
             walked = format!("{walked}:{part}");
         }
+        if kept.is_relayed && value.as_str().is_some_and(has_mask) && !walked.ends_with(":comment") {
+            return Err(mistake(format!("the result '{walked}' holds a mask in place of a secret")).with_hint(
+                "to pass a secret on, mark each step that makes or returns it, and no state on the minion",
+            ));
+        }
         if kept.secret {
             self.states.conceal(value);
         }
@@ -146,7 +155,7 @@ impl<'a> Results<'a> {
 
     fn named(&self, name: &str) -> Result<Arc<Kept>> {
         let Program { names, chunks, .. } = self.program;
-        let (mut by_name, mut secret) = (Map::new(), false);
+        let (mut by_name, mut secret, mut is_relayed) = (Map::new(), false, false);
         for number in names.sources(name, chunks)? {
             let kept = self.kept.lock().get(number).filter(|kept| kept.verdict != Verdict::WouldChange).cloned();
             let chunk = &chunks[*number];
@@ -155,12 +164,13 @@ impl<'a> Results<'a> {
                 return Ok(kept);
             }
             secret |= kept.secret;
+            is_relayed |= kept.is_relayed;
             by_name.insert(&chunk.name, &kept.value);
         }
-        Ok(Arc::new(Kept { value: by_name.into(), verdict: Verdict::Succeeded, secret, idle: None }))
+        Ok(Arc::new(Kept { value: by_name.into(), verdict: Verdict::Succeeded, secret, is_relayed, idle: None }))
     }
 
-    /// Hiding a state's name or a process id wherever it turns up would only garble the rest of the run. Any part
+    /// Hiding a state's name, a process id or a file's owner wherever it turns up would only garble the rest of the run. Any part
     /// that a reference picks is hidden then.
     fn conceal_content(&self, value: &Value) {
         match value {
@@ -168,13 +178,18 @@ impl<'a> Results<'a> {
                 map.get("changes").into_iter().for_each(|changes| self.conceal_content(changes));
             }
             Value::Map(map) => {
-                let content = map.iter().filter(|(key, _)| !matches!(key.as_str(), Some("pid" | "retcode" | "diff")));
+                let content = map.iter().filter(|(key, _)| !key.as_str().is_some_and(|key| COMMONPLACE.contains(&key)));
                 content.for_each(|(_, value)| self.conceal_content(value));
             }
             Value::List(items) => items.iter().for_each(|item| self.conceal_content(item)),
             other => self.states.conceal(other),
         }
     }
+}
+
+/// A longer row of stars is somebody's ornament.
+fn has_mask(text: &str) -> bool {
+    text.split(|letter| letter != '*').any(|stars| stars == MASK)
 }
 
 fn only_item(value: &Value) -> Option<&Value> {

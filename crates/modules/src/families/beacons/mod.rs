@@ -1,6 +1,9 @@
 //! `beacons`: what the minion's daemon watches and reports. A change lasts until the daemon stops, unless it is saved.
 
+mod of_states;
 mod states;
+
+pub(crate) use of_states::WithBeacon;
 
 use brine_config::Section;
 use brine_data::args::NoEffect;
@@ -29,6 +32,8 @@ pub(crate) const MODULES: &[Module] = &[
         states: &[],
     },
     states::MODULE,
+    of_states::FILE,
+    of_states::SERVICE,
 ];
 
 #[derive(Arguments)]

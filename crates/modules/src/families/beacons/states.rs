@@ -30,6 +30,10 @@ fn present(
     save: bool,
     #[arg(extra)] kwargs: Map,
 ) -> Result<Plan> {
+    ensure(job, name, save, kwargs)
+}
+
+pub(super) fn ensure(job: &Reader, name: String, save: bool, kwargs: Map) -> Result<Plan> {
     let (listing, written) = (listing(job)?, as_items(kwargs.clone()));
     check(job, &name, &written)?;
     let done = match listing.get(&name) {

@@ -43,7 +43,7 @@ fn full_data(
     #[arg(default = Duration::from_secs(5))] timeout: Duration,
 ) -> Result<Map> {
     let minions = Selection { tgt, tgt_type: tgt_type.to_lowercase() };
-    Map::from_value(send(job, Publication::Job { minions, calls: calls(&fun, listed(arg)?)?, timeout })?)
+    Map::from_value(send(job, Publication::Job { minions, calls: calls(&fun, listed(job, arg)?)?, timeout })?)
 }
 
 /// Calls a runner on the master, if its `peer_run` rules allow it, and gives what the runner returns.
@@ -57,7 +57,7 @@ fn runner(
     #[arg(default = Duration::from_secs(180))]
     timeout: Duration,
 ) -> Result<Value> {
-    send(job, Publication::Runner { function: fun, args: parse_list(listed(arg)?), timeout })
+    send(job, Publication::Runner { function: fun, args: parse_list(listed(job, arg)?), timeout })
 }
 
 fn send(job: &Writer, publication: Publication) -> Result<Value> {
@@ -65,10 +65,22 @@ fn send(job: &Writer, publication: Publication) -> Result<Value> {
 }
 
 /// Text may spell a list.
-fn listed(arg: Option<Value>) -> Result<Vec<Value>> {
+fn listed(job: &Writer, arg: Option<Value>) -> Result<Vec<Value>> {
     let arg = arg.unwrap_or_default();
+    if job.concealed().iter().any(|secret| holds(&arg, secret)) {
+        return Err(error!("a secret result cannot be published, since the master would store and announce it")
+            .with_hint("pass it on in a step of the orchestration"));
+    }
     let spelt = arg.as_str().map(parse_value).filter(|read| read.as_list().is_some());
     Ok(OneOrMany::<Value>::from_value(spelt.unwrap_or(arg))?.0)
+}
+
+fn holds(value: &Value, secret: &str) -> bool {
+    match value {
+        Value::List(items) => items.iter().any(|item| holds(item, secret)),
+        Value::Map(map) => map.keys().chain(map.values()).any(|item| holds(item, secret)),
+        scalar => scalar.to_string().contains(secret),
+    }
 }
 
 /// With several functions, each item holds the arguments of one: as a list, or as words with blanks between them.

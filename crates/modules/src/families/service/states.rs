@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
-use brine_data::args::{NoEffect, Unsupported};
+use brine_data::args::NoEffect;
 use brine_data::{Arguments, Map, Result, Value, bail, error, map};
 use brine_state::Outcome;
 use brine_system::Foreseen;
 use brine_system::services::{Action, Init, Status, systemd};
 
 use super::{Service, mask_of, set_masked, status};
+use crate::families::beacons::WithBeacon;
 use crate::{Plan, Reader, Writer, state};
 
 const OFFLINE: &str = "systemd is not running, so there is nothing to do";
@@ -34,7 +35,8 @@ struct Wanted {
     full_restart: bool,
     /// Refused, as a slip for `enable`.
     enabled: Option<Value>,
-    _beacon: Unsupported,
+    #[arg(flatten)]
+    _beacon: WithBeacon,
     _wait: NoEffect,
 }
 

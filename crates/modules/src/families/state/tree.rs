@@ -40,7 +40,9 @@ impl JobTree<'_> {
     pub fn compile(&self, high: High) -> Result<Program> {
         let OneOrMany(disabled) = self.0.option("disabled_requisites")?;
         let reacts = |module: &str| StateKind::module_reacts(self.0, module);
-        Ok(brine_state::compile(high, CompileOptions { reacts: &reacts, disabled_requisites: &disabled }))
+        let takes_beacon = |function: &str| StateKind::named(function).is_some_and(|kind| kind.declares("beacon_data"));
+        let options = CompileOptions { reacts: &reacts, takes_beacon: &takes_beacon, disabled_requisites: &disabled };
+        Ok(brine_state::compile(high, options))
     }
 }
 

@@ -10,6 +10,7 @@ use brine_system::fs::{self, Links};
 
 use super::clean::Keep;
 use super::managed::Windows;
+use crate::families::beacons::WithBeacon;
 use crate::families::file::paths::{self, Patterns};
 use crate::families::file::wanted::{Mode, Wanted};
 use crate::{Plan, Reader, Writer, state};
@@ -55,6 +56,8 @@ struct Directory {
     /// An older name of `user`.
     owner: Option<Value>,
     _saltenv: NoEffect,
+    #[arg(flatten)]
+    _beacon: WithBeacon,
     #[arg(flatten)]
     _windows: Windows,
 }

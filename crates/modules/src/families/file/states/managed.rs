@@ -9,6 +9,7 @@ use brine_data::{Arguments, Map, Result, Value, bail, error, map};
 use brine_render::Table;
 use brine_system::fs::Links;
 
+use crate::families::beacons::WithBeacon;
 use crate::families::file::contents::Contents;
 use crate::families::file::diff::Tolerance;
 use crate::families::file::encoding::{Encoding, Unencodable};
@@ -97,6 +98,8 @@ struct Managed {
     source_hash_sig: Signature,
     #[arg(flatten)]
     signers: Signers,
+    #[arg(flatten)]
+    _beacon: WithBeacon,
     #[arg(flatten)]
     _windows: Windows,
 }
@@ -264,8 +267,8 @@ pub(super) fn fill(
 fn further_arguments(job: &Reader) -> impl Iterator<Item = (Value, Value)> {
     static KNOWN: LazyLock<HashSet<&str>> =
         LazyLock::new(|| args::signature::<Managed>().into_iter().map(|param| param.name).collect());
-    let is_further =
-        |key: &str| !(KNOWN.contains(key) || key.starts_with("__") || brine_state::is_global_argument(key));
+    // Templates had a variable `register` before the state language took that name.
+    let is_further = |key: &str| key == "register" || !(KNOWN.contains(key) || brine_state::is_global_argument(key));
     let all = job.scope().state.iter().flatten();
     all.filter(move |(key, _)| key.as_str().is_some_and(is_further)).map(|(key, value)| (key.clone(), value.clone()))
 }
