@@ -50,7 +50,12 @@ impl Flavor {
     /// `SALT_CONFIG_DIR`, or else `/etc/salt` or `/etc/brine`.
     pub fn default_dir(self) -> PathBuf {
         let given = std::env::var_os("SALT_CONFIG_DIR").filter(|dir| !dir.is_empty());
-        given.map_or_else(|| Path::new("/etc").join(self.name()), PathBuf::from)
+        given.map_or_else(|| self.usual_dir(), PathBuf::from)
+    }
+
+    /// The folder that this host's services read.
+    pub fn usual_dir(self) -> PathBuf {
+        Path::new("/etc").join(self.name())
     }
 }
 

@@ -83,6 +83,12 @@ impl Line for Direct {
     }
 }
 
+/// Succeeds if the master accepts this minion's key, which is made if need be, and gives the key's fingerprint.
+pub fn enrol(config: &Config) -> Result<String> {
+    Direct::connect(config)?;
+    Ok(crate::identity::Identity::of(config).present()?.public().fingerprint())
+}
+
 pub fn ping() -> brine_wire::Packet {
     message::pack(&ToMaster::Ping { sent: Moment::now() }, Bytes::new())
 }

@@ -7,6 +7,8 @@ mod automation;
 mod call;
 mod daemon;
 mod direct;
+mod identity;
+pub mod inquiry;
 mod journal;
 mod line;
 mod local;
@@ -19,6 +21,7 @@ use std::sync::Arc;
 use brine_data::Map;
 pub use call::{Caller, call, call_offline};
 pub use daemon::run;
+pub use direct::enrol;
 pub use worker::{Relay, work};
 
 /// The hidden subcommand with which the daemon starts this same program to run a job.

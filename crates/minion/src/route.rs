@@ -1,15 +1,17 @@
 //! Reaching the master: connecting, checking its key, and being let in.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use brine_config::Config;
+use brine_data::args::OneOrMany;
 use brine_data::{Error, Result, error};
 use brine_wire::message::{self, Admission, Enrol, LONGEST_HEAD, PROTOCOL, VERSION, Verdict};
-use brine_wire::{Channel, Connector, KeyPair, MinionId, PublicKey, Token, key_folder};
+use brine_wire::{Channel, Connector, KeyPair, MinionId, PublicKey, Token};
 use bytes::Bytes;
 use tokio::net::TcpStream;
 use tokio::time::timeout;
+
+use crate::identity::Identity;
 
 const CONNECT_PATIENCE: Duration = Duration::from_secs(10);
 const HANDSHAKE_PATIENCE: Duration = Duration::from_secs(20);
@@ -22,9 +24,9 @@ pub struct Route {
     id: MinionId,
     host: String,
     port: u16,
-    finger: Option<String>,
+    fingers: Vec<String>,
     token: Option<Token>,
-    keys: PathBuf,
+    identity: Identity,
 }
 
 #[derive(Clone, Debug)]
@@ -44,31 +46,53 @@ impl From<Setback> for Error {
 
 impl Route {
     pub fn of(config: &Config) -> Result<Route> {
-        let master: String = config.get("master")?;
-        let (host, port) = split_port(&master);
+        Route::at(config, &config.get::<String>("master")?)
+    }
+
+    pub fn at(config: &Config, master: &str) -> Result<Route> {
+        let (host, port) = split_port(master);
         Ok(Route {
             id: config.id().parse()?,
             host: host.to_owned(),
             port: port.unwrap_or(config.get("master_port")?),
-            finger: config.get("master_finger")?,
+            fingers: config.get::<OneOrMany<String>>("master_finger")?.0,
             token: config.get::<Option<String>>("enrolment_token")?.map(Token::from),
-            keys: key_folder(config.pki_dir()),
+            identity: Identity::of(config),
         })
     }
 
+    pub fn address(&self) -> (&str, u16) {
+        (&self.host, self.port)
+    }
+
     pub fn own_keys(&self) -> Result<KeyPair> {
-        KeyPair::load_or_create(&self.keys, "minion")
+        self.identity.present()
     }
 
     /// A channel to a master that has accepted this minion, and the largest body that it takes.
     pub async fn dial(&self) -> Result<(Channel, usize), Setback> {
-        let connector = self.own_keys().and_then(|keys| Connector::new(&keys)).map_err(Setback::Refused)?;
-        let socket = match timeout(CONNECT_PATIENCE, TcpStream::connect((self.host.as_str(), self.port))).await {
+        let (mut channel, mut verdict) = self.enrol(&self.own_keys().map_err(Setback::Refused)?).await?;
+        if verdict.admission == Admission::Denied
+            && let Some(next) = self.identity.next().map_err(Setback::Refused)?
+        {
+            (channel, verdict) = self.enrol(&next).await?;
+            if verdict.admission == Admission::Accepted {
+                self.identity.promote(&next).map_err(Setback::Refused)?;
+            }
+        }
+        self.check_admission(verdict.admission).map_err(Setback::Refused)?;
+        channel.allow(verdict.longest_body.max(LONGEST_ANSWER).saturating_add(LONGEST_HEAD));
+        Ok((channel, verdict.longest_body))
+    }
+
+    /// A channel on which nothing has been said, and the key of whoever is at its other end.
+    pub async fn connect(&self, keys: &KeyPair) -> Result<(Channel, PublicKey), Setback> {
+        let connector = Connector::new(keys).map_err(Setback::Refused)?;
+        let socket = match timeout(CONNECT_PATIENCE, TcpStream::connect(self.address())).await {
             Ok(connected) => connected.map_err(|cause| self.unreachable(cause))?,
             Err(_) => return Err(self.unreachable("no answer")),
         };
-        let admitted = timeout(HANDSHAKE_PATIENCE, self.enrol(&connector, socket)).await;
-        admitted.unwrap_or_else(|_| Err(self.unreachable("it does not finish the handshake")))
+        self.in_handshake(connector.connect(socket)).await
     }
 
     pub fn unreachable(&self, cause: impl std::fmt::Display) -> Setback {
@@ -77,37 +101,49 @@ impl Route {
         Setback::Unreachable(error!("cannot reach the master at {self}: {cause}").with_hint(hint))
     }
 
-    async fn enrol(&self, connector: &Connector, socket: TcpStream) -> Result<(Channel, usize), Setback> {
-        let (mut channel, key) = connector.connect(socket).await.map_err(|cause| self.unreachable(cause))?;
-        self.check_pin(key).map_err(Setback::Refused)?;
+    async fn enrol(&self, keys: &KeyPair) -> Result<(Channel, Verdict), Setback> {
+        let (mut channel, key) = self.connect(keys).await?;
+        self.pin(key).map_err(Setback::Refused)?;
         let (id, token) = (self.id.clone(), self.token.clone());
         let enrol = Enrol { protocol: PROTOCOL, version: VERSION.to_owned(), id, token };
         channel.outbox().push(message::pack(&enrol, Bytes::new()));
-        let (verdict, _) = channel.receive::<Verdict>().await.map_err(|cause| self.unreachable(cause))?;
-        self.check_admission(verdict.admission).map_err(Setback::Refused)?;
-        channel.allow(verdict.longest_body.max(LONGEST_ANSWER).saturating_add(LONGEST_HEAD));
-        Ok((channel, verdict.longest_body))
+        let (verdict, _) = self.in_handshake(channel.receive()).await?;
+        Ok((channel, verdict))
     }
 
-    /// `master_finger` decides if it is set. Otherwise the first key that is seen does.
-    fn check_pin(&self, key: PublicKey) -> Result<()> {
-        let path = self.keys.join("minion_master.pub");
-        let (pinned, shown) = (PublicKey::read(&path)?, key.fingerprint());
-        match &self.finger {
-            Some(finger) if !finger.trim().eq_ignore_ascii_case(&shown) => {
-                Err(error!("the master at {self} has the fingerprint {shown}, which is not master_finger")
-                    .with_hint("'key -f master.pub' on the real master shows what master_finger must be"))
-            }
-            None if pinned.is_some_and(|pinned| pinned != key) => {
-                Err(error!("the master at {self} has another key than the one this minion knows: {shown}")
-                    .with_hint(format!("if the master was replaced on purpose, delete {}", path.display())))
-            }
-            _ if pinned == Some(key) => Ok(()),
-            _ => key.write(&path),
+    async fn in_handshake<T>(&self, step: impl Future<Output = Result<T>>) -> Result<T, Setback> {
+        match timeout(HANDSHAKE_PATIENCE, step).await {
+            Ok(done) => done.map_err(|cause| self.unreachable(cause)),
+            Err(_) => Err(self.unreachable("it does not finish the handshake")),
         }
     }
 
-    fn check_admission(&self, admission: Admission) -> Result<()> {
+    fn pin(&self, key: PublicKey) -> Result<()> {
+        self.check_trust(key)?;
+        let path = self.identity.pin_file();
+        if PublicKey::read(&path)? == Some(key) { Ok(()) } else { key.write(&path) }
+    }
+
+    /// `master_finger` decides if it is set. Otherwise the first key that is seen does, and false says that this is it.
+    pub fn check_trust(&self, key: PublicKey) -> Result<bool> {
+        let (path, shown) = (self.identity.pin_file(), key.fingerprint());
+        if self.fingers.iter().any(|finger| finger.trim().eq_ignore_ascii_case(&shown)) {
+            return Ok(true);
+        }
+        if !self.fingers.is_empty() {
+            return Err(error!("the master at {self} has the fingerprint {shown}, which is not master_finger")
+                .with_hint("'key -f master.pub' on the real master shows what master_finger must be"));
+        }
+        match PublicKey::read(&path)? {
+            Some(pinned) if pinned != key => {
+                Err(error!("the master at {self} has another key than the one this minion knows: {shown}")
+                    .with_hint(format!("if the master was replaced on purpose, delete {}", path.display())))
+            }
+            pinned => Ok(pinned.is_some()),
+        }
+    }
+
+    pub fn check_admission(&self, admission: Admission) -> Result<()> {
         let id = &self.id;
         let (what, hint) = match admission {
             Admission::Accepted => return Ok(()),

@@ -20,7 +20,28 @@ pub const MOST_OPEN_QUESTIONS: usize = 64;
 
 pub const LONGEST_HEAD: usize = 1 << 20;
 
-/// The one message that a peer may send before its key is accepted.
+/// All that a peer may send before its key is accepted.
+#[derive(Debug, Deserialize)]
+#[serde(untagged)]
+pub enum Opening {
+    Enrol(Enrol),
+    Inquiry(Inquiry),
+}
+
+/// Asks for a [`KeyReport`], and leaves no trace. It has none of the fields of [`Enrol`], so that a master which does
+/// not know it hangs up and files no key.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Inquiry {
+    pub inquire: MinionId,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct KeyReport {
+    /// `None` unless the connection's own key is on file under that id.
+    pub admission: Option<Admission>,
+    pub calendar_micros: i64,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Enrol {
     pub protocol: u32,

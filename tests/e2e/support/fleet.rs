@@ -67,6 +67,12 @@ impl Fleet {
         daemon.finish()
     }
 
+    /// That of the master's key.
+    pub fn fingerprint(&self) -> String {
+        let shown = self.master.run("key", &["-f", "master.pub", "--out=json"]).success().json();
+        shown["local"]["master.pub"].as_str().unwrap().to_owned()
+    }
+
     pub fn daemon(&self, name: &str) -> &Running {
         &self.daemons[name]
     }

@@ -22,7 +22,7 @@ impl Host {
         host
     }
 
-    pub(super) fn with_role(role: &str) -> Host {
+    pub fn with_role(role: &str) -> Host {
         let folder = tempfile::tempdir().unwrap();
         let host = Host { root: folder.path().canonicalize().unwrap(), _folder: folder };
         for name in ["states", "pillar", "out"] {

@@ -46,12 +46,17 @@ impl Peer {
         peer
     }
 
-    /// A master that lets the next minion in.
-    pub fn master(listener: &TcpListener, keys: &KeyPair) -> Peer {
+    /// A master that is past the TLS handshake with the next minion, and no further.
+    pub fn accept(listener: &TcpListener, keys: &KeyPair) -> Peer {
         let (runtime, (socket, _)) = (runtime(), listener.accept().unwrap());
         socket.set_nonblocking(true).unwrap();
         let accepted = async { Acceptor::new(keys)?.accept(TcpStream::from_std(socket).unwrap()).await };
-        let mut peer = Peer { channel: runtime.block_on(accepted).unwrap().0, runtime };
+        Peer { channel: runtime.block_on(accepted).unwrap().0, runtime }
+    }
+
+    /// A master that lets the next minion in.
+    pub fn master(listener: &TcpListener, keys: &KeyPair) -> Peer {
+        let mut peer = Peer::accept(listener, keys);
         peer.receive::<Enrol>().unwrap();
         peer.send(&Verdict { protocol: PROTOCOL, admission: Admission::Accepted, longest_body: 1 << 20 }, Vec::new());
         peer.channel.allow(1 << 20);

@@ -1,10 +1,12 @@
 //! The commands, and finding the one that was asked for.
 
+mod bootstrap;
 mod call;
 mod check;
 mod cp;
 mod daemon;
 mod demo;
+mod doctor;
 mod exec;
 mod key;
 mod links;
@@ -42,6 +44,8 @@ const COMMANDS: &[Command] = &[
     Command { name: "run", salt_name: Some("salt-run"), about: "Run a function on the master", flags: run::Run::command, run: run::run },
     Command { name: "cp", salt_name: Some("salt-cp"), about: "Copy files to minions", flags: cp::Copy::command, run: cp::run },
     Command { name: "check", salt_name: None, about: "Find what is wrong with a state tree, without running it", flags: check::CheckFlags::command, run: check::run },
+    Command { name: "doctor", salt_name: None, about: "Find what is wrong with this host's master or minion", flags: doctor::Doctor::command, run: doctor::run },
+    Command { name: "bootstrap", salt_name: None, about: "Enrol this host with a master, and start its minion", flags: bootstrap::Bootstrap::command, run: bootstrap::run },
     Command { name: "master", salt_name: Some("salt-master"), about: "Run the master daemon", flags: daemon::Daemon::command, run: daemon::master },
     Command { name: "minion", salt_name: Some("salt-minion"), about: "Run the minion daemon", flags: daemon::Daemon::command, run: daemon::minion },
     Command { name: "api", salt_name: Some("salt-api"), about: "Serve the HTTP API of the master on this host", flags: daemon::Daemon::command, run: daemon::api },

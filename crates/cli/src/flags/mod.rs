@@ -1,6 +1,7 @@
 //! Groups of options that several commands share.
 
 mod arguments;
+mod installation;
 mod output;
 mod setup;
 mod target;
@@ -8,6 +9,7 @@ mod target;
 use std::time::Duration;
 
 pub use arguments::ArgumentFlags;
+pub use installation::InstallationFlags;
 pub use output::OutputFlags;
 pub use setup::{LogLevelFlag, SetupFlags};
 pub use target::TargetFlags;

@@ -16,6 +16,8 @@ pub enum Kind {
     Text(&'static str),
     /// Text that is unset by default.
     OptionalText,
+    /// Text or a list of texts, kept as it is written.
+    Texts(Option<&'static str>),
     /// One of these words. The first is the default.
     Choice(&'static [&'static str]),
     /// One of these words, and unset by default.
@@ -43,6 +45,7 @@ impl Kind {
             Kind::Count(number) | Kind::Seconds(number) => number.into(),
             Kind::Port(port) => port.into(),
             Kind::Text(text) | Kind::Path(text) | Kind::Umask(text) => text.into(),
+            Kind::Texts(text) => text.into(),
             Kind::Choice(words) => words.first().copied().into(),
             Kind::List => Value::List(Vec::new()),
             Kind::Words(words) => words.to_vec().into(),
@@ -63,6 +66,7 @@ impl Kind {
             Kind::Choice(words) | Kind::OptionalChoice(words) => {
                 return words.iter().map(|word| format!("`{word}`")).collect::<Vec<_>>().join(", ");
             }
+            Kind::Texts(_) => "text or list",
             Kind::Path(_) => "path",
             Kind::Umask(_) => "octal",
             Kind::List | Kind::Words(_) => "list",
@@ -81,6 +85,11 @@ impl Kind {
             Kind::Seconds(_) => Duration::from_value(value.clone()).map(|_| value)?,
             Kind::Text(_) | Kind::OptionalText | Kind::Path(_) => String::from_value(value)?.into(),
             Kind::Choice(words) | Kind::OptionalChoice(words) => choice(words, String::from_value(value)?)?.into(),
+            Kind::Texts(_) => match value {
+                Value::List(items) if items.is_empty() => bail!("expected text or a list, found an empty list"),
+                Value::List(_) => Vec::<String>::from_value(value)?.into(),
+                _ => String::from_value(value)?.into(),
+            },
             Kind::Umask(_) => umask(&String::from_value(value)?)?.into(),
             Kind::List | Kind::Words(_) => OneOrMany::<Value>::from_value(value)?.0.into(),
             Kind::Mapping => mapping(value)?.into(),

@@ -7,7 +7,7 @@ use super::{Key, both, master, minion};
 pub(super) const KEYS: &[Key] = &[
     minion("master", Text("salt"), "The master's name or address."),
     minion("master_port", Port(4506), "The master's port."),
-    minion("master_finger", OptionalText, "The fingerprint that the master's key must have. Unset, the first key seen is pinned."),
+    minion("master_finger", Texts(None), "The fingerprint that the master's key must have, or a list of which it must have one. Unset, the first key seen is pinned."),
     minion("acceptance_wait_time", Seconds(10), "The longest wait before asking again whether the key has been accepted."),
     minion("enrolment_token", OptionalText, "A token from `key --gen-token`, which has this minion's key accepted."),
     minion("auth_timeout", Seconds(5), "How long `call` waits for the master to be reached."),

@@ -2,6 +2,7 @@
 
 mod flat_events;
 mod handshakes;
+mod inquiry;
 mod intake;
 mod peer;
 mod questions;
@@ -15,7 +16,7 @@ use std::time::Duration;
 use brine_config::Config;
 use brine_data::{Context, Result, bail, error, map};
 use brine_wire::delivery::Session;
-use brine_wire::message::{self, Admission, Enrol, LONGEST_HEAD, PROTOCOL, Verdict};
+use brine_wire::message::{self, Admission, Enrol, LONGEST_HEAD, Opening, PROTOCOL, Verdict};
 use brine_wire::sockets::PAUSE_AFTER_FAILED_ACCEPT;
 use brine_wire::{Acceptor, Channel, MinionId, PublicKey};
 use bytes::Bytes;
@@ -122,7 +123,13 @@ impl Port {
 
     async fn enrol(&self, socket: TcpStream, address: IpAddr) -> Result<Box<Admitted>> {
         let (mut channel, key) = self.acceptor.accept(socket).await?;
-        let (Enrol { protocol, version, id, token }, _) = channel.receive().await?;
+        let Enrol { protocol, version, id, token } = match channel.receive().await?.0 {
+            Opening::Enrol(enrol) => enrol,
+            Opening::Inquiry(inquiry) => {
+                self.report_key(channel, inquiry.inquire, key).await?;
+                bail!("it only asked about its key");
+            }
+        };
         let settings = self.master.settings();
         let _turn = self.key_work.acquire().await;
         let number = self.admitted.fetch_add(1, Ordering::Relaxed) + 1;

@@ -12,6 +12,8 @@ pub use other::*;
 #[cfg(unix)]
 pub use unix::*;
 
+use crate::{Host, accounts};
+
 /// What a daemon writes to.
 #[derive(Default)]
 pub struct Belongings {
@@ -23,7 +25,13 @@ pub struct Belongings {
 
 pub struct Ownership {
     pub uid: u32,
-    /// The owner's name, or else the number.
-    pub user: String,
     pub mode: u32,
+}
+
+impl Ownership {
+    /// The owner's name, or else the number.
+    pub fn user(&self) -> String {
+        let known = accounts::user_with_id(&Host::default(), self.uid).ok().flatten();
+        known.map_or_else(|| self.uid.to_string(), |user| user.name)
+    }
 }

@@ -43,18 +43,18 @@ pub fn restart_as(user: &str, belongings: &Belongings) -> Result<()> {
 
 /// Makes root the user whose folder this is, so that the files which it writes there are that user's too.
 pub fn become_owner_of(folder: &Path) -> Result<()> {
-    match folder.metadata() {
-        Ok(found) if Uid::effective().is_root() && found.uid() != 0 => assume(found.uid(), found.gid(), &[found.gid()]),
-        _ => Ok(()),
+    let Some(found) = folder.metadata().ok().filter(|found| Uid::effective().is_root() && found.uid() != 0) else {
+        return Ok(());
+    };
+    match accounts::user_with_id(&Host::default(), found.uid())? {
+        Some(user) => assume(user.uid, user.gid, &accounts::group_ids(&user)?),
+        None => assume(found.uid(), found.gid(), &[found.gid()]),
     }
 }
 
 /// `None` if it cannot be looked at.
 pub fn of(path: &Path) -> Option<Ownership> {
-    let found = path.metadata().ok()?;
-    let known = accounts::user_with_id(&Host::default(), found.uid()).ok().flatten();
-    let user = known.map_or_else(|| found.uid().to_string(), |user| user.name);
-    Some(Ownership { uid: found.uid(), user, mode: found.mode() & 0o7777 })
+    path.metadata().ok().map(|found| Ownership { uid: found.uid(), mode: found.mode() & 0o7777 })
 }
 
 /// Whether this process may write to a file, or create files in a folder.
