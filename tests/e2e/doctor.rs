@@ -5,9 +5,9 @@ use std::net::TcpListener;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
+use brine_wire::KeyPair;
 use brine_wire::message::{Admission, Inquiry, KeyReport};
 use brine_wire::time::calendar_micros;
-use brine_wire::KeyPair;
 use nix::sys::signal::Signal;
 
 use crate::support::{Fleet, Host, Outcome, Peer, Running, eventually};

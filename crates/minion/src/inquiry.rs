@@ -81,7 +81,8 @@ impl Inquirer {
     async fn resolve(&self) -> Result<Resolved> {
         let (host, port) = self.route.address();
         let unresolved = |cause: String| {
-            error!("cannot resolve '{host}': {cause}").with_hint("correct 'master', or add the name to DNS or the hosts file")
+            error!("cannot resolve '{host}': {cause}")
+                .with_hint("correct 'master', or add the name to DNS or the hosts file")
         };
         let found = timeout(PATIENCE, lookup_host((host, port))).await.map_err(|_| unresolved("no answer".into()))?;
         let addresses = found.map_err(|cause| unresolved(cause.to_string()))?.map(|address| address.ip()).collect();
@@ -101,7 +102,8 @@ impl Inquirer {
     async fn ask(&self, mut channel: Channel) -> Option<Answer> {
         let asked = Instant::now();
         channel.outbox().push(message::pack(&Inquiry { inquire: self.id.clone() }, Bytes::new()));
-        let (KeyReport { admission, calendar_micros: theirs }, _) = timeout(PATIENCE, channel.receive()).await.ok()?.ok()?;
+        let (KeyReport { admission, calendar_micros: theirs }, _) =
+            timeout(PATIENCE, channel.receive()).await.ok()?.ok()?;
         let apart = calendar_micros().saturating_sub(theirs) as f64 / 1e6;
         let seconds_ahead = apart - apart.clamp(0.0, asked.elapsed().as_secs_f64());
         Some(Answer { accepted: self.judge(admission), seconds_ahead })

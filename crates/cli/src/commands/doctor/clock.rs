@@ -19,7 +19,9 @@ const FIX: &str = "keep the time with NTP, for example with 'timedatectl set-ntp
 pub fn examine(config: &Config, findings: &mut Findings) {
     let key = key_folder(config.pki_dir()).join(config.origin().role.name()).with_extension("pem");
     let made = key.metadata().and_then(|key| key.modified()).ok();
-    if let Some(lead) = made.and_then(|made| made.duration_since(SystemTime::now()).ok()).filter(|lead| *lead > TOLERANCE) {
+    if let Some(lead) =
+        made.and_then(|made| made.duration_since(SystemTime::now()).ok()).filter(|lead| *lead > TOLERANCE)
+    {
         let error = error!("the clock has gone back: {} was made {} from now", key.display(), in_words(lead));
         return findings.warning(TOPIC, error.with_hint(FIX));
     }

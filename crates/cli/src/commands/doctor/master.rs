@@ -48,7 +48,8 @@ fn trees(config: &Config, findings: &mut Findings) {
     let serves_only_roots = config.get::<Vec<String>>("fileserver_backend").is_ok_and(|backends| backends == ["roots"]);
     for (key, is_needed) in [("file_roots", serves_only_roots), ("pillar_roots", false)] {
         let roots: Map = config.get(key).unwrap_or_default();
-        let patterns = roots.values().flat_map(|folders| Vec::<String>::from_value(folders.clone()).unwrap_or_default());
+        let patterns =
+            roots.values().flat_map(|folders| Vec::<String>::from_value(folders.clone()).unwrap_or_default());
         for pattern in patterns.filter(|pattern| !pattern.contains("__env__")).collect::<BTreeSet<_>>() {
             let folders = expand_glob(Path::new("/"), &pattern).unwrap_or_default();
             if folders.is_empty() && is_needed {

@@ -15,10 +15,10 @@ use brine_system::{accounts, owner};
 use brine_wire::key_folder;
 
 use self::report::{Findings, Report};
+use crate::console;
 use crate::exit::{Ending, Exit};
 use crate::flags::InstallationFlags;
 use crate::invocation::Invocation;
-use crate::console;
 
 /// Check the configuration, permissions, names, connection, keys and clock, and say how to fix what is wrong
 ///
@@ -57,7 +57,8 @@ pub fn run(invocation: &Invocation) -> Ending {
     };
     if roles.is_empty() {
         let error = error!("neither a master nor a minion is set up in {}", flags.installation.dir().display());
-        let hint = "'brine bootstrap' sets up a minion; -c DIR or --salt looks elsewhere; 'doctor minion' checks the defaults";
+        let hint =
+            "'brine bootstrap' sets up a minion; -c DIR or --salt looks elsewhere; 'doctor minion' checks the defaults";
         return Err(error.with_hint(hint).into());
     }
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
@@ -76,7 +77,10 @@ impl Doctor {
     /// The packages install both files, with every line commented out.
     fn is_set_up(&self, role: Role) -> bool {
         let has_settings = |file: &PathBuf| match std::fs::read(file) {
-            Ok(bytes) => String::from_utf8_lossy(&bytes).lines().map(str::trim).any(|line| !line.is_empty() && !line.starts_with('#')),
+            Ok(bytes) => String::from_utf8_lossy(&bytes)
+                .lines()
+                .map(str::trim)
+                .any(|line| !line.is_empty() && !line.starts_with('#')),
             Err(_) => file.exists(),
         };
         let has_run = |config: Config| key_folder(config.pki_dir()).exists();
@@ -103,7 +107,8 @@ impl Doctor {
         match awaited_user(&config) {
             Some(user) => {
                 let error = error!("the master has not yet run as '{user}'");
-                findings.warning("config", error.with_hint("create that user if need be, and restart the master as root"));
+                findings
+                    .warning("config", error.with_hint("create that user if need be, and restart the master as root"));
             }
             None => findings.check("config", check_config(&config)),
         }

@@ -24,7 +24,8 @@ pub fn examine(config: &Config, findings: &mut Findings) -> bool {
     let secret = keys.join(origin.role.name()).with_extension("pem");
     let settings = super::files(&origin.dir, origin.role);
 
-    let mut faults: Vec<Error> = folders.iter().filter_map(|folder| unusable(folder).or_else(|| mixed(folder))).collect();
+    let mut faults: Vec<Error> =
+        folders.iter().filter_map(|folder| unusable(folder).or_else(|| mixed(folder))).collect();
     faults.extend([&secret, &keys, config.state_dir()].into_iter().filter_map(exposed));
     faults.extend(settings.iter().chain([&origin.dir]).filter_map(|path| open_to_edits(path)));
     if faults.is_empty() {
