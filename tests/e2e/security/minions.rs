@@ -150,7 +150,7 @@ fn rule_15_an_unreadable_return_fails_only_its_job() {
     let fleet = Fleet::start(&[]);
     let mut peer = Peer::minion(&fleet, "web1");
     for body in [vec![0xc1], [vec![0x91; 100_000], vec![0xc0]].concat(), b"\xdd\xff\xff\xff\xff".to_vec()] {
-        let jid = fleet.submit(&["web1", "test.ping"]);
+        let jid = fleet.submit(&["web1", "test.true"]);
         finish(&mut peer, jid.parse().unwrap(), body);
         fleet.master.run("run", &["jobs.attach", &jid]).failure().mentioning("cannot take its return");
     }
@@ -159,7 +159,7 @@ fn rule_15_an_unreadable_return_fails_only_its_job() {
 #[test]
 fn escape_sequences_from_a_minion_do_not_reach_the_terminal() {
     let fleet = Fleet::start(&[]);
-    let (mut peer, jid) = (Peer::minion(&fleet, "web1"), fleet.submit(&["web1", "test.ping"]));
+    let (mut peer, jid) = (Peer::minion(&fleet, "web1"), fleet.submit(&["web1", "test.true"]));
     finish(&mut peer, jid.parse().unwrap(), msgpack::encode(&returned("\x1b]0;title\x07\x1b[2Jtext")).unwrap());
     for format in ["nested", "txt", "json", "yaml", "highstate"] {
         let shown = fleet.master.run("run", &["--out", format, "jobs.attach", &jid]).mentioning("text");

@@ -49,18 +49,18 @@ fn every_kind_of_change_is_seen_and_nothing_else_costs_a_render() {
 
     for (rig, (path, text)) in rigs.iter().zip(edits) {
         let (master, mut grains) =
-            (rig.master(&format!("cachedir: {}", rig.path("cache").display())), grains_of("web1"));
+            (rig.master(&format!("cachedir: {}", rig.path("master/cache").display())), grains_of("web1"));
         let before = look(&master, &grains, None);
-        fs::remove_dir_all(rig.path("cache")).unwrap();
+        fs::remove_dir_all(rig.path("master/cache")).unwrap();
         for _ in 0..2 {
             assert_eq!(look(&master, &grains, before.1), before);
         }
-        assert!(!rig.path("cache").exists(), "something was rendered again");
+        assert!(!rig.path("master/cache").exists(), "something was rendered again");
 
         fs::write(rig.path(path), text).unwrap();
         let (after, matters) = (look(&master, &grains, before.1), !path.contains("unused"));
         assert_eq!(after, look(&rig.master(""), &grains, None), "{path}");
-        assert_eq!((after != before, rig.path("cache").exists()), (matters, matters), "{path}");
+        assert_eq!((after != before, rig.path("master/cache").exists()), (matters, matters), "{path}");
 
         grains.insert("role", "other");
         assert_eq!(look(&master, &grains, after.1), look(&rig.master(""), &grains, None), "{path}");
