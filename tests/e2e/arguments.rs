@@ -3,78 +3,16 @@
 use std::fs;
 use std::process::Command;
 
-use brine_data::digest;
 use serde_json::json;
 
-use crate::support::{Host, Outcome, Web};
+use crate::support::{Host, Web};
 
 /// Runs a shell script in the host's folder and gives what it printed.
 #[track_caller]
-fn sh(host: &Host, script: &str) -> String {
+pub fn sh(host: &Host, script: &str) -> String {
     let output = Command::new("sh").args(["-ec", script]).current_dir(host.root()).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap().trim_end().to_owned()
-}
-
-/// Makes the keys `one` and `two` in `keys/`, runs `script` with `gpg` set to use them, and gives their fingerprints.
-fn sign(host: &Host, script: &str) -> [String; 2] {
-    let printed = sh(
-        host,
-        &format!(
-            "mkdir -m 700 keys; export GNUPGHOME=$PWD/keys; trap 'gpgconf --kill gpg-agent' EXIT
-             for key in one two; do gpg -q --batch --passphrase '' --quick-gen-key $key ed25519; done
-             {script}
-             for key in one two; do gpg --with-colons -k =$key | awk -F: '/^fpr/ {{print $10}}'; done"
-        ),
-    );
-    printed.lines().map(String::from).collect::<Vec<_>>().try_into().unwrap()
-}
-
-fn with_keys(host: &Host, state: &str, arguments: &[&str]) -> Outcome {
-    host.call(&[&["state.single", state, "$ROOT/out/file", "gnupghome=$ROOT/keys"], arguments].concat())
-}
-
-#[test]
-fn a_file_is_written_only_with_the_signatures_asked_for() {
-    let host = Host::new();
-    host.write("states/app", "new").write("states/forged", "evil").write("out/file", "old");
-    let [one, two] = sign(&host, "gpg -u =one -b states/app; gpg -u =two --clearsign states/app");
-    let manage = |arguments: &[&str]| with_keys(&host, "file.managed", arguments);
-    let (app, detached) = ("source=salt://app", "signature=salt://app.sig");
-    manage(&["source=salt://forged", detached]).failure().mentioning("does not fit");
-    manage(&[app, "signature=True"]).failure().mentioning("no valid key");
-    manage(&[app, detached, "keyring=$ROOT/keys/empty.kbx"]).failure().mentioning("no valid key");
-    manage(&[app, detached, &format!("signed_by_any='{two}'")]).failure().mentioning("signed_by_any");
-    manage(&[app, detached, &format!("signed_by_all=['{one}','{two}']")]).failure().mentioning(&two);
-    assert_eq!(host.read("out/file"), "old\n");
-    manage(&[app, detached, &format!("signed_by_any=['{one}','{two}']")]).success();
-    assert_eq!(host.read("out/file"), "new\n");
-    manage(&["source=salt://app.asc", "signature=True"]).success();
-    assert_eq!(host.read("out/file"), host.read("states/app.asc"));
-}
-
-#[test]
-fn an_archive_and_its_file_of_hashes_can_be_signed() {
-    let (host, web) = (Host::new(), Web::start());
-    host.write("top/inside", "real");
-    sign(
-        &host,
-        "tar cf a.tar top; sha256sum a.tar >sums; gpg -u =one --clearsign sums; gpg -u =one -b sums; gpg -u =one -b a.tar",
-    );
-    let source = format!("source={}", web.page("/a.tar", fs::read(host.path("a.tar")).unwrap()));
-    let extract = |arguments: &[&str]| with_keys(&host, "archive.extracted", &[&[&*source], arguments].concat());
-    extract(&["source_hash=$ROOT/sums", "source_hash_sig=True"]).failure().mentioning("cannot verify");
-    extract(&["source_hash=$ROOT/sums", "source_hash_sig=$ROOT/a.tar.sig"]).failure().mentioning("does not fit");
-    extract(&["skip_verify=True", "signature=$ROOT/sums.sig"]).failure().mentioning("does not fit");
-    assert!(!host.path("out/file").exists());
-    extract(&["source_hash=$ROOT/sums", "source_hash_sig=$ROOT/sums.sig", "signature=$ROOT/a.tar.sig"]).success();
-    assert_eq!(host.read("out/file/top/inside"), "real\n");
-
-    // A line before the signed message does not count.
-    host.write("padded", &format!("{}  a.tar\n{}", "0".repeat(64), host.read("sums.asc")));
-    let words = ["a.tar", "", "$ROOT/padded", "source_hash_sig=True", "gnupghome=$ROOT/keys"];
-    let sum = host.returned(&[&["file.get_source_sum"], &words[..]].concat());
-    assert_eq!(sum["hsum"], digest::hex("sha256", &fs::read(host.path("a.tar")).unwrap()).unwrap());
 }
 
 #[test]
@@ -118,6 +56,9 @@ fn later_arguments_have_the_positions_that_salt_gives_them() {
     let host = repository();
     assert_eq!(host.returned(&["cmd.exec_code", "sh", "echo $1", "None", "[word]"]), "word");
     assert_eq!(host.returned(&["cmd.shell", "echo $A", "None", "None", "None", "None", "None", "{A: b}"]), "b");
+    // With `python_shell` where Salt has `env`.
+    let declared = ["cmd.shell", "echo $A", "None", "None", "None", "None", "None", "True", "{A: b}"];
+    assert_eq!(host.returned(&declared), "b");
     host.call(&["cmd.shell", "true", "/", "cwd=/"]).failure().mentioning("'cwd' is given twice");
     let (fetch, push) = ("https://example.org/a", "https://example.org/b");
     host.returned(&["git.remote_set", "$ROOT/repo", fetch, "up", "None", "None", "me", "1", push, "you", "2"]);
@@ -245,4 +186,67 @@ fn an_image_is_formatted_grown_and_wiped() {
     assert!(sh(&host, "/sbin/blkid -p image").contains("ext2"));
     assert_eq!(host.returned(&["disk.wipe", "$ROOT/image"]), true);
     assert_eq!(sh(&host, "/sbin/blkid -p image || true"), "");
+}
+
+#[test]
+fn a_variable_for_the_minion_is_set_for_the_job_with_a_warning() {
+    let host = Host::new();
+    let sls = "A: {environ.setenv: [value: b, update_minion: True]}\n'test $A = b': cmd.run";
+    host.write("states/env.sls", sls).call(&["state.apply", "env"]).success().mentioning("only for this job");
+}
+
+#[test]
+fn a_state_of_the_tree_can_be_built_from_the_steps_of_file_managed() {
+    let host = Host::new();
+    host.write("states/conf", "{{ word }} {{ mode }}").write("states/own.sls", "$ROOT/conf: own.placed").write(
+        "states/_states/own.py",
+        "def placed(name):
+    ret = {'name': name, 'changes': {'own': 1}, 'result': True, 'comment': ''}
+    access = [None, None, '640', None]
+    sfn, source_sum, fault = __salt__['file.get_managed'](
+        name, 'jinja', 'salt://conf', '', None, *access, 'base', {'word': 'hi'}, None)
+    assert not fault, fault
+    return __salt__['file.manage_file'](name, sfn, ret, 'salt://conf', source_sum, *access, 'base', '')",
+    );
+    host.returned(&["saltutil.sync_all"]);
+    host.call(&["state.apply", "own", "test=True"]).success().mentioning("would be created");
+    assert!(!host.path("conf").exists());
+    host.call(&["state.apply", "own"]).success().mentioning("New file").mentioning("own");
+    assert_eq!(host.read("conf"), "hi 0640\n");
+    assert_eq!(sh(&host, "stat -c %a conf; find . -path '*/rendered/*'"), "640");
+
+    let words = ["file.check_perms", "$ROOT/states", "{}", "None", "None", "750"];
+    let returned = host.returned(&words);
+    assert_eq!((&returned[0]["changes"], &returned[1]["cmode"]), (&json!({"mode": "0750"}), &json!("0750")));
+    assert_eq!(host.returned(&words)[0]["changes"], json!({}));
+
+    let sum = format!("{{hsum: {}}}", "a".repeat(32));
+    let words = ["file.manage_file", "$ROOT/conf", "", "{}", "$ROOT/states/conf", &sum];
+    host.call(&words).mentioning("but source_hash is");
+    assert_eq!(host.read("conf"), "hi 0640\n");
+}
+
+#[test]
+fn pillar_data_of_a_call_can_be_encrypted() {
+    let host = Host::new();
+    host.configure("gpg_keydir: $ROOT/keys");
+    let secret = sh(
+        &host,
+        "mkdir -m 700 keys; export GNUPGHOME=$PWD/keys
+         gpg -q --batch --passphrase '' --quick-gen-key one future-default default
+         printf word | gpg -q -ear one",
+    );
+    let pillar = format!("pillar={}", json!({ "word": secret }));
+    let template = "{{ salt['pillar.items'](pillar=pillar, pillar_enc='gpg').word | length }}";
+    host.write("states/t.sls", &format!("$ROOT/length: {{file.managed: [contents: '{template}']}}"));
+    let run = host.call(&["state.apply", "t", &pillar]);
+    sh(&host, "gpgconf --homedir keys --kill gpg-agent");
+    run.success();
+    assert_eq!(host.read("length"), "4\n");
+}
+
+#[test]
+fn a_service_is_not_taken_for_disabled_below_a_root_that_is_missing() {
+    let run = Host::new().call(&["state.single", "service.disabled", "ssh", "root=$ROOT/typo"]);
+    run.failure().mentioning("is not a directory");
 }

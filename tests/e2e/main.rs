@@ -35,6 +35,7 @@ mod scale;
 mod schedule;
 mod secrets;
 mod security;
+mod signatures;
 mod sources;
 mod state_errors;
 mod state_runs;

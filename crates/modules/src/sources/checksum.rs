@@ -53,6 +53,10 @@ impl Verification {
             }
             (None, _) => {}
         }
+        let reads_a_list = fetching.checksum.is_some() && self.hash.as_deref().is_some_and(is_address);
+        if self.hash_signature != Signature::NotNeeded && !reads_a_list {
+            job.warn(error!("source_hash_sig is not checked: no file of hashes is read for {source}"));
+        }
         Ok(fetching)
     }
 
@@ -65,7 +69,7 @@ impl Verification {
     }
 
     pub fn checksum(&self, job: &Reader, hash: &str, source: &Source, target: &Path) -> Result<Checksum> {
-        if !hash.starts_with('/') && !hash.contains("://") {
+        if !is_address(hash) {
             return Checksum::parse(hash).map_err(|error| error.within("source_hash"));
         }
         let list = Source::parse(job, hash, self.saltenv.clone())?;
@@ -78,6 +82,10 @@ impl Verification {
             [self.hash_name.clone(), target, Some(source.file_name())].into_iter().flatten().collect();
         Checksum::find(&String::from_utf8_lossy(&text), &names).ok_or_else(|| error!("there is no hash in {list}"))
     }
+}
+
+fn is_address(hash: &str) -> bool {
+    hash.starts_with('/') || hash.contains("://")
 }
 
 impl Checksum {

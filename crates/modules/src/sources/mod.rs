@@ -15,7 +15,7 @@ use brine_data::{Map, Result};
 pub(crate) use checksum::{Checksum, Verification, hash_file};
 pub(crate) use choice::Sources;
 pub(crate) use download::{Download, Fetching};
-pub(crate) use signature::{Signature, Signed, Signers};
+pub(crate) use signature::{Signature, Signed, Signers, draft};
 pub(crate) use source::Source;
 pub(crate) use template::{looks_binary, render_text, variables};
 

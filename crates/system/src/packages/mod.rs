@@ -1,5 +1,6 @@
 //! Package managers, behind one interface.
 
+pub mod advisories;
 mod apt;
 mod dnf;
 mod dpkg;

@@ -127,7 +127,7 @@ fn upgrading(options: &Options) -> Command {
     installing(verb, options).args(repos(flag, options)).arg_if(options.keep_vendors, "--no-allow-vendor-change")
 }
 
-fn zypper(options: &Options) -> Command {
+pub(super) fn zypper(options: &Options) -> Command {
     let command = Command::new("zypper").args(["--non-interactive", "--no-refresh", "--no-abbrev"]);
     // Even a query takes the lock, so it has to wait as well.
     command
@@ -163,7 +163,7 @@ fn accepted(output: Output) -> Result<String> {
 }
 
 /// The named columns of the table that `command` prints.
-fn table<const N: usize>(command: &Command, columns: [&str; N]) -> Result<Vec<[String; N]>> {
+pub(super) fn table<const N: usize>(command: &Command, columns: [&str; N]) -> Result<Vec<[String; N]>> {
     let output = command.query()?;
     let printed =
         if [NOTHING_FOUND, NO_REPOSITORIES].contains(&output.code) { String::new() } else { accepted(output)? };

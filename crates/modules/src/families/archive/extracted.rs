@@ -9,6 +9,7 @@ use brine_state::Outcome;
 use brine_system::Foreseen;
 use brine_system::fs::{self, Attributes, Links};
 use brine_system::process::Command;
+use tempfile::TempPath;
 
 use super::contents::{self, Contents};
 use super::functions::{Trim, run_unzip};
@@ -86,7 +87,7 @@ struct Extracted {
     #[arg(default = true)]
     verify_ssl: bool,
     _saltenv: NoEffect,
-    /// True if the archive must bear a GPG signature, or the address of a detached one.
+    /// True if the source is a GPG-signed message that holds the archive, or the address of a detached signature.
     signature: Signature,
     /// True if the file of hashes must be clear-signed, or the address of a detached signature for it.
     source_hash_sig: Signature,
@@ -98,6 +99,7 @@ struct Extracted {
 /// that would land outside that directory is refused whole.
 #[state(lenient)]
 fn extracted(job: &Reader, #[arg(flatten)] state: Extracted) -> Result<Plan> {
+    state.signers.check_use(&[&state.signature, &state.source_hash_sig])?;
     let root = paths::entry(job, &state.name)?;
     if let Some(marker) = &state.if_missing
         && paths::absolute(job, marker)?.exists()
@@ -221,18 +223,21 @@ impl Task {
         }
     }
 
-    fn archive(&self, job: &Reader) -> Result<Archive> {
+    /// A signed archive is read from a copy, which lasts as long as the second part.
+    fn archive(&self, job: &Reader) -> Result<(Archive, Option<TempPath>)> {
         let (password, decompressor) = (self.state.password.clone(), self.state.list_options.clone());
         let path = self.source.fetch(job, &self.fetching)?;
-        self.signed.iter().try_for_each(|signed| signed.verify(job, &path, &self.source))?;
-        Ok(Archive { path, format: self.format, password, decompressor })
+        let copy = self.signed.as_ref().map(|signed| signed.covered_copy(job, self.source.open(&path)?, &self.source));
+        let copy = copy.transpose()?;
+        let path = copy.as_deref().map_or(path, Path::to_owned);
+        Ok((Archive { path, format: self.format, password, decompressor }, copy))
     }
 
     fn contents(&self, job: &Reader, hash: &str) -> Result<Contents> {
         let listing = Listing::of(job, hash);
         let members = match listing.read() {
             Some(members) => members,
-            None => self.archive(job)?.members().inspect(|members| listing.write(members))?,
+            None => self.archive(job)?.0.members().inspect(|members| listing.write(members))?,
         };
         if self.state.password.is_none() && members.iter().any(|member| member.encrypted) {
             bail!("{} needs a password", self.source);
@@ -285,7 +290,7 @@ impl Task {
 
     fn extract(&self, job: &Writer, contents: &Contents, doomed: &[PathBuf]) -> Result<Map> {
         // Everything that can be found wrong is found before anything is removed.
-        let (archive, owner) = (self.archive(job)?, self.wanted.attributes()?);
+        let ((archive, _copy), owner) = (self.archive(job)?, self.wanted.attributes()?);
         if !doomed.is_empty() && archive.password.is_some() {
             archive.visit(&mut |_, _| Ok(()))?;
         }

@@ -74,6 +74,7 @@ fn run_bg(job: &Writer, cmd: Line, #[arg(flatten)] mut launch: Launch) -> Result
 }
 
 /// Runs a command in a shell below another root folder, and returns its `pid`, `retcode`, `stdout` and `stderr`.
+/// `runas`, `group`, `shell` and `cwd` are those of that root.
 #[function(lenient)]
 fn run_chroot(
     job: &Writer,

@@ -9,7 +9,7 @@ use std::time::Duration;
 use brine_data::args::{NoEffect, OneOrMany, ParamKind};
 use brine_data::{Args, Arguments, FromValue, Map, Result, Value, bail, error, glob, map};
 use brine_system::process::{self, Command, Output};
-use brine_system::settings::jail;
+use brine_system::settings::jail::Jail;
 use parking_lot::Mutex;
 
 use super::{CommaList, split_words};
@@ -127,7 +127,7 @@ impl Launch {
         line.checked(job)
     }
 
-    /// Runs a line below another root, whose own accounts `runas` and `group` name.
+    /// Runs a line below another root, to which `runas`, `group`, `shell` and `cwd` then refer.
     pub fn run_below(mut self, job: &Writer, root: &Path, binds: &[String], line: Line) -> Result<Finished> {
         let line = match self.rendered(job, line)? {
             Line::Text(text) => text,
@@ -135,8 +135,9 @@ impl Launch {
                 shlex::try_join(words.iter().map(String::as_str)).map_err(|_| error!("the command holds a NUL"))?
             }
         };
-        let words = jail::words(root, binds, self.user(job).as_deref(), given(&self.group).as_deref(), &line)?;
-        (self.runas, self.group) = (None, None);
+        let (user, group, shell) = (self.user(job), given(&self.group), given(&self.shell));
+        let words = Jail { root, binds, user, group, shell, cwd: given(&self.cwd) }.words(&line)?;
+        (self.runas, self.group, self.cwd) = (None, None, None);
         self.run_words(&job.with_scope(Scope { runas: None, ..job.scope().clone() }), &words)
     }
 

@@ -1,7 +1,7 @@
 //! `environ`: the variables that this job's commands start with.
 
-use brine_data::args::{NoEffect, OneOrMany, Unsupported};
-use brine_data::{Arguments, Map, Result, Value, bail, map};
+use brine_data::args::{NoEffect, OneOrMany};
+use brine_data::{Arguments, Map, Result, Value, bail, error, map};
 use brine_state::Outcome;
 use brine_system::process::environment;
 
@@ -58,15 +58,16 @@ struct Manner {
     /// Treats every variable that is not named as if it were given `False`.
     #[arg(default)]
     clear_all: bool,
-    /// No job changes the environment of later ones.
-    _update_minion: Unsupported,
+    /// Draws a warning: no job changes the environment of later ones.
+    #[arg(default)]
+    update_minion: bool,
     _permanent: NoEffect,
 }
 
 /// Sets the variables of a mapping for the rest of this job, and returns their values.
 #[function]
 fn setenv(job: &Writer, environ: Map, #[arg(flatten)] manner: Manner) -> Result<Map> {
-    let settings = manner.settings(&environ)?;
+    let settings = manner.settings(job, &environ)?;
     apply(job, &settings)?;
     Ok(Map::from_iter(settings))
 }
@@ -74,13 +75,13 @@ fn setenv(job: &Writer, environ: Map, #[arg(flatten)] manner: Manner) -> Result<
 /// Sets variables for the commands of later states in this run.
 #[state(name = "setenv")]
 fn variables_set(
-    _job: &Reader,
+    job: &Reader,
     name: String,
     /// The value of the variable `name`, or a mapping of variables.
     value: Value,
     #[arg(flatten)] manner: Manner,
 ) -> Result<Plan> {
-    let settings = manner.settings(&value.as_map().cloned().unwrap_or_else(|| map! { name => value }))?;
+    let settings = manner.settings(job, &value.as_map().cloned().unwrap_or_else(|| map! { name => value }))?;
     let differing: Map = settings.iter().filter(|(name, value)| lookup(name) != *value).cloned().collect();
     if differing.is_empty() {
         return Ok(Plan::unchanged("The variables have these values already"));
@@ -95,7 +96,11 @@ fn variables_set(
 type Setting = (String, Option<String>);
 
 impl Manner {
-    fn settings(&self, wanted: &Map) -> Result<Vec<Setting>> {
+    fn settings(&self, job: &Reader, wanted: &Map) -> Result<Vec<Setting>> {
+        if self.update_minion {
+            let reach = error!("despite update_minion, the variables last only for this job");
+            job.warn(reach.with_hint("set lasting ones in the environment of the minion's service"));
+        }
         let others = environment::all().into_keys().filter(|name| self.clear_all && !wanted.contains_key(name));
         let mut values: Map = others.map(|name| (name, false)).collect();
         values.extend(wanted);

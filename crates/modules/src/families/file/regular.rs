@@ -7,7 +7,6 @@ use brine_data::{Arguments, Context, Map, Result, Value, bail, map};
 use brine_state::Outcome;
 use brine_system::Foreseen;
 use brine_system::fs::{self, Attributes, Kind, Links, Replacing, Status};
-use brine_system::private;
 use brine_system::process::Command;
 use tempfile::TempPath;
 
@@ -16,7 +15,7 @@ use super::diff::{self, Tolerance};
 use super::selinux::WantedLabel;
 use super::wanted::{Mode, Wanted};
 use super::{backup, paths};
-use crate::sources::{Download, Fetching, Signed, Source};
+use crate::sources::{self, Download, Fetching, Signed, Source};
 use crate::{Plan, Reader, Writer};
 
 #[derive(Default)]
@@ -117,7 +116,7 @@ impl RegularFile {
         })
     }
 
-    fn plan_attributes(self, job: &Reader, status: Status) -> Result<Plan> {
+    pub fn plan_attributes(self, job: &Reader, status: Status) -> Result<Plan> {
         let ownership = self.wanted.differences(&status);
         let (mut changes, chown) = (ownership.clone(), !ownership.is_empty());
         changes.extend(self.flag_changes(&status)?);
@@ -238,11 +237,7 @@ impl RegularFile {
     /// Checks a private copy, which then stands for the contents: the source could change after the check.
     fn verify_signature(&mut self, job: &Writer) -> Result<Option<TempPath>> {
         let Some((signed, contents)) = self.signed.as_ref().zip(self.contents.as_ref()) else { return Ok(None) };
-        let folder = job.config().cache_dir().join("signed");
-        private::create_dir(&folder)?;
-        let copy =
-            tempfile::NamedTempFile::new_in(&folder).context(|| format!("cannot write in {}", folder.display()))?;
-        let copy = copy.into_temp_path();
+        let copy = sources::draft(job, "")?.into_temp_path();
         contents.write(job, &copy, Replacing::default())?;
         signed.verify(job, &copy, &format_args!("the contents for {}", self.path.display()))?;
         self.contents = Some(Contents::Other(Source::Local(copy.to_path_buf()), Fetching::default()));

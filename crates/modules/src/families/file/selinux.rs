@@ -13,7 +13,7 @@ use crate::{Reader, Writer, function};
 pub(crate) struct WantedLabel(Label);
 
 #[derive(Arguments)]
-struct Parts {
+pub(super) struct Parts {
     seuser: Option<String>,
     serole: Option<String>,
     setype: Option<String>,
@@ -30,7 +30,13 @@ impl FromValue for WantedLabel {
             return Ok(WantedLabel::default());
         }
         let parts: Parts = args::bind(Args::named(Map::from_value(value)?), Strictness::Refuse, &drop)?;
-        Ok(WantedLabel(label([parts.seuser, parts.serole, parts.setype, parts.serange])))
+        Ok(parts.into())
+    }
+}
+
+impl From<Parts> for WantedLabel {
+    fn from(parts: Parts) -> WantedLabel {
+        WantedLabel(label([parts.seuser, parts.serole, parts.setype, parts.serange]))
     }
 }
 

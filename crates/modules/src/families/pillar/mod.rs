@@ -6,7 +6,7 @@ use std::path::Path;
 
 use brine_data::args::NoEffect;
 use brine_data::merge::{self, Lists};
-use brine_data::{Arguments, Map, Result, Value, bail, path, python};
+use brine_data::{Arguments, FromValue, Map, Result, Value, bail, path, python};
 use brine_render::Table;
 
 use crate::families::grains::select;
@@ -123,7 +123,8 @@ struct Selection {
     keys: Vec<Value>,
     /// Values to merge over the pillar.
     pillar: Option<Map>,
-    _pillar_enc: brine_data::args::Unsupported,
+    /// `gpg` if those values are encrypted.
+    pillar_enc: Option<String>,
     #[arg(flatten)]
     view: View,
 }
@@ -134,7 +135,8 @@ impl Selection {
         if let Some(extra) = &self.pillar {
             job.untracked("pillar with an override");
             let mut scope = job.scope().clone();
-            merge::update(&mut scope.pillar_override, extra, Lists::Replace);
+            let extra = super::state::decrypted(&job, &extra.clone().into(), self.pillar_enc.as_deref())?;
+            merge::update(&mut scope.pillar_override, &Map::from_value(extra)?, Lists::Replace);
             job = job.with_scope(scope);
         }
         match self.keys.as_slice() {

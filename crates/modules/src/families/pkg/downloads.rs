@@ -10,11 +10,19 @@ use super::install::{Installation, Manner};
 use super::{change, database, kind, listed, manager, newer_offers, refresh_is_due};
 use crate::{Plan, Reader, function, state};
 
-/// Each file with the name and version of its package.
-fn downloads(job: &Reader) -> Result<Vec<(String, String, Entry)>> {
+/// A file with the name and version of its package.
+type Downloaded = (String, String, Entry);
+
+pub(super) fn downloads(job: &Reader) -> Result<Vec<Downloaded>> {
     let manager = manager(job)?;
     let identified = |entry: Entry| manager.inspect(&entry.path).ok().map(|(name, version)| (name, version, entry));
     Ok(kind(job)?.downloads()?.into_iter().filter_map(identified).collect())
+}
+
+/// The changes for the files that are not among those `before`.
+pub(super) fn fetched_since(job: &Reader, before: &[Downloaded]) -> Result<Map> {
+    let new = downloads(job)?.into_iter().filter(|(.., file)| before.iter().all(|(.., old)| old.path != file.path));
+    Ok(new.map(|(name, version, _)| (name, change("", version))).collect())
 }
 
 /// The package files in the manager's cache, by name and version.
@@ -56,8 +64,7 @@ fn downloaded(
             return Ok(Outcome::unchanged(SETTLED));
         }
         installation.install(job, &due)?.into_changes()?;
-        let new = downloads(job)?.into_iter().filter(|(.., file)| before.iter().all(|(.., old)| old.path != file.path));
-        let changes = new.map(|(name, version, _)| (name, change("", version))).collect();
+        let changes = fetched_since(job, &before)?;
         Ok(match names(&lacking(job, &installation)?).as_slice() {
             [] => Outcome::changed(format!("Downloaded {}", listed(names(&due))), changes),
             left => Outcome::failed(format!("The package manager ran, but did not keep {}", listed(left)))

@@ -6,6 +6,7 @@ mod downloads;
 mod groups;
 mod holds;
 mod install;
+mod patches;
 mod queries;
 mod remove;
 mod states;
@@ -41,6 +42,8 @@ pub(crate) const MODULES: &[Module] = &[Module {
         queries::SHOW,
         verify::VERIFY,
         downloads::LIST_DOWNLOADED,
+        patches::LIST_PATCHES,
+        patches::LIST_INSTALLED_PATCHES,
         groups::GROUP_LIST,
         groups::GROUP_INFO,
         groups::GROUP_DIFF,
@@ -69,6 +72,8 @@ pub(crate) const MODULES: &[Module] = &[Module {
         states::REMOVED,
         states::PURGED,
         downloads::DOWNLOADED,
+        patches::PATCH_INSTALLED,
+        patches::PATCH_DOWNLOADED,
         groups::GROUP_INSTALLED,
         holds::HELD,
         holds::UNHELD,

@@ -56,6 +56,9 @@ pub(super) fn revise(job: &Reader, name: &str, definition: Definition) -> Result
     }
     let mut sources = Sources::load()?;
     if let Some(ppa) = ppa(name, &definition) {
+        if definition.consolidate {
+            return Err(error!("a PPA cannot consolidate").with_hint("set it on another repository"));
+        }
         return add_ppa(job, &sources, &ppa, &definition);
     }
     let file = definition.file.as_deref().filter(|file| !file.as_os_str().is_empty());
@@ -84,15 +87,18 @@ pub(super) fn revise(job: &Reader, name: &str, definition: Definition) -> Result
     let settled = !has_others
         && found.as_ref().is_some_and(|(_, _, old)| old.is_equivalent(&wanted) && old.comment == wanted.comment);
     let key = Key::of(&wanted, &definition)?.filter(|key| !settled || key.is_missing());
-    if settled && key.is_none() {
-        return Ok(None);
-    }
     let changes = changes(name, found.as_ref().map(|(_, _, old)| described(old)).as_ref(), &described(&wanted));
     if !settled {
         let old = found.as_ref().map(|(path, _, old)| (path.as_path(), old));
         place(&mut sources, old, wanted, file, definition.clean_file)?;
     }
+    if definition.consolidate {
+        sources.consolidate()?;
+    }
     let edits = sources.edits();
+    if settled && key.is_none() && edits.is_empty() {
+        return Ok(None);
+    }
     let write = move |job: &Writer| {
         key.map_or(Ok(()), |key| key.install(job))?;
         edits.iter().try_for_each(|edit| edit.perform(job.permit()))

@@ -87,7 +87,9 @@ struct Definition {
     #[arg(default)]
     gpgautoimport: bool,
     saltenv: Option<String>,
-    _consolidate: Unsupported,
+    /// apt: moves the sources of all `.list` files into `/etc/apt/sources.list`, without duplicates and comment lines.
+    #[arg(default)]
+    consolidate: bool,
     _ppa_auth: Unsupported,
     _keyid_ppa: Unsupported,
     _root: Unsupported,

@@ -75,6 +75,10 @@ impl Place {
     }
 
     fn status(&self, name: &str) -> Result<Status> {
+        // systemctl would find no service there, which counts as disabled.
+        if let Some(root) = self.root.0.as_ref().filter(|root| !root.is_dir()) {
+            bail!("the root {} is not a directory", root.display());
+        }
         self.image().map_or_else(|| status(name, None), |image| image.status(name))
     }
 

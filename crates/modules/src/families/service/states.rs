@@ -9,6 +9,7 @@ use brine_system::Foreseen;
 use brine_system::services::{Action, Init, Status, systemd};
 
 use super::{Service, mask_of, set_masked, status};
+use crate::families::cmd::cannot_look;
 use crate::{Plan, Reader, Writer, state};
 
 const OFFLINE: &str = "systemd is not running, so there is nothing to do";
@@ -73,8 +74,11 @@ fn dead(job: &Reader, #[arg(flatten)] wanted: Wanted) -> Result<Plan> {
 
 /// Has a service start at boot, and leaves it running or stopped as it is.
 #[state(lenient)]
-fn enabled(_job: &Reader, #[arg(flatten)] service: Service) -> Result<Plan> {
-    let status = service.place.status(&service.name)?;
+fn enabled(job: &Reader, #[arg(flatten)] service: Service) -> Result<Plan> {
+    let status = match service.place.status(&service.name) {
+        Ok(status) => status,
+        Err(cause) => return cannot_look(job, None, cause),
+    };
     Ok(match status.available {
         true => at_boot(service, status, Some(true), "is enabled"),
         false => not_yet_there(&service.name, "enabled"),
@@ -84,7 +88,10 @@ fn enabled(_job: &Reader, #[arg(flatten)] service: Service) -> Result<Plan> {
 /// Keeps a service from starting at boot, and leaves it running or stopped as it is.
 #[state(lenient)]
 fn disabled(job: &Reader, #[arg(flatten)] service: Service) -> Result<Plan> {
-    let status = service.place.status(&service.name)?;
+    let status = match service.place.status(&service.name) {
+        Ok(status) => status,
+        Err(cause) => return cannot_look(job, None, cause),
+    };
     Ok(match status.available {
         true => at_boot(service, status, Some(false), "is disabled"),
         false => absent(job, &service.name, "disabled"),

@@ -13,6 +13,7 @@ mod show;
 mod tree;
 
 pub use kind::StateKind;
+pub(crate) use options::decrypted;
 pub use tree::JobTree;
 
 use crate::Module;

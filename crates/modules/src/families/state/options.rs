@@ -96,15 +96,19 @@ impl View {
     }
 
     fn overlay(&self, job: &Reader) -> Result<Map> {
-        let overlay = match (&self.pillar, self.pillar_enc.as_deref()) {
-            (None, _) => return Ok(Map::new()),
-            (Some(plain), None) => plain.clone(),
-            (Some(encrypted), Some("gpg")) => decrypt(job, encrypted)?,
-            (_, Some(other)) => bail!("pillar_enc must be gpg, not '{other}'"),
-        };
-        Map::from_value(overlay).map_err(|error| {
+        let Some(overlay) = &self.pillar else { return Ok(Map::new()) };
+        Map::from_value(decrypted(job, overlay, self.pillar_enc.as_deref())?).map_err(|error| {
             error.within("argument 'pillar'").with_hint(r#"write pillar='{"key": "value"}'"#).of_kind(ErrorKind::Usage)
         })
+    }
+}
+
+/// The `pillar` argument of a call, as its `pillar_enc` has it read.
+pub(crate) fn decrypted(job: &Reader, pillar: &Value, encryption: Option<&str>) -> Result<Value> {
+    match encryption {
+        None => Ok(pillar.clone()),
+        Some("gpg") => decrypt(job, pillar),
+        Some(other) => bail!("pillar_enc must be gpg, not '{other}'"),
     }
 }
 

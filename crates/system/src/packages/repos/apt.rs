@@ -169,6 +169,23 @@ impl Sources {
         &mut self.0
     }
 
+    /// Moves the lines of all `.list` files into the main file, each once, and drops what is no source. Lines are not
+    /// merged: a state for one of them would then take the components of the others away.
+    pub fn consolidate(&mut self) -> Result<()> {
+        let mut lines: Vec<Source> = Vec::new();
+        for file in self.0.iter_mut().filter(|file| !file.is_deb822()) {
+            for source in file.sources() {
+                if !lines.iter().any(|line| line.is_equivalent(source)) {
+                    lines.push(source.clone());
+                }
+            }
+            file.clear();
+        }
+        let main = self.file(Path::new(MAIN_FILE))?;
+        lines.into_iter().for_each(|line| main.add(line));
+        Ok(())
+    }
+
     /// A file in the folder goes when its last source does.
     pub fn edits(&self) -> Vec<Edit> {
         let edit = |file: &File| {

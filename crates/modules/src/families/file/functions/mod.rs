@@ -4,6 +4,7 @@ mod edit;
 pub(super) mod entries;
 mod find;
 mod look;
+mod manage;
 mod names;
 mod owners;
 mod read;
@@ -15,6 +16,7 @@ use brine_system::process::Output;
 
 use super::{backup, patch, paths, selinux};
 use crate::Function;
+use crate::families::order::in_order;
 
 pub(super) const ALL: &[Function] = &[
     backup::LIST_BACKUPS,
@@ -91,6 +93,12 @@ pub(super) const ALL: &[Function] = &[
     read::GET_DIFF,
     read::SOURCE_LIST,
     read::APPLY_TEMPLATE_ON_CONTENTS,
+    manage::CHECK_PERMS,
+    in_order!(manage::GET_MANAGED, ".. gnupghome ignore_ordering ignore_whitespace ignore_comment_characters"),
+    in_order!(
+        manage::MANAGE_FILE,
+        ".. gnupghome ignore_ordering ignore_whitespace ignore_comment_characters new_file_diff sig_backend"
+    ),
     sed::SED,
     sed::SED_CONTAINS,
     selinux::GET_SELINUX_CONTEXT,

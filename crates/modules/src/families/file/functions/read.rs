@@ -172,6 +172,7 @@ struct SumQuery {
 /// The hash and its type that a `source_hash` stands for, which may be the address of a file of hashes.
 #[function]
 fn get_source_sum(job: &Reader, #[arg(flatten)] query: SumQuery) -> Result<Map> {
+    query.signers.check_use(&[&query.source_hash_sig])?;
     let verification = Verification {
         hash_name: query.source_hash_name,
         insecure_tls: !query.verify_ssl,

@@ -8,7 +8,7 @@ use brine_system::fs::{self, Links};
 
 use crate::families::cp::{cache, listing};
 use crate::families::file::contents::Contents;
-use crate::sources::{self, Download, Signature, Signers, Source, Verification};
+use crate::sources::{self, Download, Signature, Signed, Signers, Source, Verification};
 use crate::{Plan, Reader, state};
 
 #[derive(Arguments)]
@@ -33,6 +33,7 @@ struct Cached {
 /// Keeps a copy of a file in the cache, where `cp.is_cached` finds it.
 #[state]
 fn cached(job: &Reader, #[arg(flatten)] state: Cached) -> Result<Plan> {
+    state.signers.check_use(&[&state.signature, &state.source_hash_sig])?;
     let source = Source::parse(job, &state.name, state.saltenv.clone())?;
     let verification = Verification {
         hash: state.source_hash,
@@ -45,9 +46,7 @@ fn cached(job: &Reader, #[arg(flatten)] state: Cached) -> Result<Plan> {
         ..Verification::default()
     };
     let fetching = verification.of(job, &source, Path::new(""))?;
-    if let Some(signed) = verification.demand(&state.signature) {
-        signed.verify(job, &source.fetch(job, &fetching)?, &source)?;
-    }
+    let signed = verification.demand(&state.signature);
     let copy = cache::place(job, &source)?;
     let algorithm =
         fetching.checksum.as_ref().map_or_else(|| listing::hash_type(job), |sum| Ok(sum.algorithm.into()))?;
@@ -64,13 +63,24 @@ fn cached(job: &Reader, #[arg(flatten)] state: Cached) -> Result<Plan> {
         }
     };
     if is_current {
+        vet(job, signed.as_deref(), &source, &copy)?;
         return Ok(Plan::unchanged(format!("{source} is at {}", copy.display())));
     }
     Ok(Plan::change(format!("{source} would be cached"), Map::new(), move |job| {
+        vet(job, signed.as_deref(), &source, &source.fetch(job, &fetching)?)?;
         let copy = cache::store(job, &source, &fetching)?.ok_or_else(|| source.not_found())?;
         let hashes = map! { "old" => old, "new" => sources::hash_file(&algorithm, &copy)? };
         Ok(Outcome::changed(format!("{source} is at {}", copy.display()), map! { "hash" => hashes }))
     }))
+}
+
+/// A download that lacks its signature must not stay where `cp.is_cached` would find it.
+fn vet(job: &Reader, signed: Option<&Signed>, source: &Source, file: &Path) -> Result<()> {
+    let verdict = signed.map_or(Ok(()), |signed| signed.verify(job, file, source));
+    if let (Err(_), Source::Remote(url)) = (&verdict, source) {
+        Download::of(job, url).discard()?;
+    }
+    verdict
 }
 
 /// Removes a file's copy from the cache. A local path is left alone.

@@ -124,7 +124,7 @@ struct Inline {
 }
 
 #[derive(Arguments)]
-pub(super) struct Windows {
+pub(crate) struct Windows {
     _win_owner: NoEffect,
     _win_perms: NoEffect,
     _win_deny_perms: NoEffect,
@@ -137,6 +137,7 @@ pub(super) struct Windows {
 #[state(lenient)]
 fn managed(job: &Reader, #[arg(flatten)] state: Managed) -> Result<Plan> {
     let mut state = state;
+    state.signers.check_use(&[&state.signature, &state.source_hash_sig])?;
     let path = paths::absolute(job, &state.name)?;
     let template = Template::new(state.template.take(), state.defaults.take(), state.context.take());
     let inline = state.inline.text(job, &state)?;

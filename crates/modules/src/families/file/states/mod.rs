@@ -14,6 +14,8 @@ mod serialize;
 mod symlink;
 mod tidy;
 
+pub(super) use managed::Windows;
+
 use super::patch;
 use crate::StateFunction;
 
