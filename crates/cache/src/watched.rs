@@ -54,6 +54,10 @@ impl Snapshot {
     pub fn continues(&self, earlier: &Snapshot) -> bool {
         (self.epoch, self.generation) == (earlier.epoch, earlier.generation)
     }
+
+    pub fn is_of_same_master(&self, other: &Snapshot) -> bool {
+        self.epoch == other.epoch
+    }
 }
 
 pub struct WatchedTree {

@@ -90,8 +90,16 @@ impl Config {
         let written = Written::read(&file, origin.role)?;
         let mut values: Map = keys::all().map(|key| (key.name, key.default(origin.role, origin.flavor))).collect();
         keys::ABSENT_UNLESS_SET.iter().for_each(|name| drop(values.remove(*name)));
+        let lists_masters = origin.overrides.get("master").or(written.values.get("master")).and_then(Value::as_list);
+        let mut warnings = unhonoured::warnings(&written);
         for (name, value) in &written.values {
-            let value = checked(name, value).map_err(|error| written.locate(name, error))?;
+            let value = match checked(name, value) {
+                Err(error) if lists_masters.is_none() && is_about_failover(name) => {
+                    warnings.push(unhonoured::ignored_value(&written, name, &error));
+                    Some(value.clone())
+                }
+                checked => checked.map_err(|error| written.locate(name, error))?,
+            };
             values.extend(value.map(|value| (name, value)));
         }
         for (name, value) in &origin.overrides {
@@ -107,7 +115,7 @@ impl Config {
         values.insert("conf_file", file);
         values.insert("__role", origin.role.name());
         values.insert("__cli", format!("salt-{}", origin.role.name()));
-        let (warnings, refusal) = (unhonoured::warnings(&written), unhonoured::refusal(&written));
+        let refusal = unhonoured::refusal(&written);
         let entries = entries::settle(written.entries, &mut values);
         Ok(Config { origin, values, id_is_derived, warnings, refusal, entries })
     }
@@ -179,6 +187,11 @@ impl Config {
     fn text(&self, key: &str) -> &str {
         self.values.get(key).and_then(Value::as_str).unwrap_or_default()
     }
+}
+
+/// Such a key is not read unless `master` is a list, so a value that only Salt knows must not stop a minion that has one.
+fn is_about_failover(name: &Value) -> bool {
+    keys::failover::KEYS.iter().any(|key| name.as_str() == Some(key.name))
 }
 
 /// The value in its key's usual form, or `None` for a known key left empty, which keeps its default.

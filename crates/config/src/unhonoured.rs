@@ -42,6 +42,11 @@ pub(crate) fn warnings(written: &Written) -> Vec<String> {
     written.warnings.iter().cloned().chain(about_keys).collect()
 }
 
+pub(crate) fn ignored_value(written: &Written, name: &Value, wrong: &Error) -> String {
+    let place = written.place(name).map(|place| format!("{place}: ")).unwrap_or_default();
+    format!("{place}brine ignores the configuration key '{name}' ({})", wrong.message())
+}
+
 pub(crate) fn refusal(written: &Written) -> Option<Error> {
     let (name, _) = unknown(written).find(|(name, value)| restricts(name, value))?;
     let hint = match name {

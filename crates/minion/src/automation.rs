@@ -70,8 +70,8 @@ fn ask(config: &Config, request: &Request, patience: Duration) -> Result<Option<
         daemon.receive()
     });
     match exchanged.context(|| "the minion daemon does not answer")? {
-        (FromDaemon::Answer { error: Some(error) }, _) => Err(error),
-        (FromDaemon::Answer { error: None }, body) => msgpack::decode(&body).map(Some),
+        (FromDaemon::Answer { error: Some(error), .. }, _) => Err(error),
+        (FromDaemon::Answer { error: None, .. }, body) => msgpack::decode(&body).map(Some),
         (FromDaemon::NotMine, _) => Ok(None),
         _ => bail!("the minion daemon's reply does not fit the request"),
     }

@@ -85,7 +85,7 @@ fn through_daemon(mut daemon: Connection, config: &Config, call: &Call, caller: 
     loop {
         match (daemon.receive(), &entry) {
             (Ok((FromDaemon::NotMine, _)), _) => return Ok(None),
-            (Ok((FromDaemon::Answer { error: Some(error) }, _)), _) => return Err(error),
+            (Ok((FromDaemon::Answer { error: Some(error), .. }, _)), _) => return Err(error),
             (Ok((FromDaemon::Started { jid }, _)), _) => entry = Journal::of_daemon(config).open(jid).ok(),
             (Ok((FromDaemon::Log { line }, _)), _) => (caller.log.sink)(&line),
             (Ok((FromDaemon::Progress, body)), _) => {
@@ -124,9 +124,7 @@ fn run_here(setting: &Setting, call: Call, master: Option<&Direct>) -> Result<Re
         calls.remove(jid);
     }
 
-    let told = master.map_or(Ok(()), |master| {
-        master.report(jid, report(&packed_spec, journal::pack(&outcome), master.longest_body))
-    });
+    let told = master.map_or(Ok(()), |master| master.report(jid, &packed_spec, &journal::pack(&outcome)));
     let mut returned = outcome.into_return();
     returned.warnings.extend(told.err().map(|error| format!("the master has no record of this call: {error}")));
     Ok(returned)

@@ -4,7 +4,6 @@ use std::net::IpAddr;
 use std::time::{Duration, Instant};
 
 use brine_config::Config;
-use brine_data::args::OneOrMany;
 use brine_data::{Context, Error, Result, error};
 use brine_wire::message::{self, Admission, Inquiry, KeyReport};
 use brine_wire::time::calendar_micros;
@@ -15,6 +14,7 @@ use tokio::time::timeout;
 
 use crate::identity::Identity;
 use crate::local::Connection;
+use crate::masters::Masters;
 use crate::route::Route;
 
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -58,8 +58,8 @@ pub fn daemon_is_running(config: &Config) -> bool {
 pub async fn inquire(config: &Config) -> Result<Vec<Contact>> {
     let (id, own): (MinionId, _) = (config.id().parse()?, Identity::of(config).existing()?);
     let mut inquiries = Vec::new();
-    for master in config.get::<OneOrMany<String>>("master")?.0 {
-        let inquirer = Inquirer { route: Route::at(config, &master)?, id: id.clone(), own: own.clone() };
+    for route in Masters::of(config)?.routes() {
+        let inquirer = Inquirer { route: route.clone(), id: id.clone(), own: own.clone() };
         inquiries.push(tokio::spawn(async move {
             Contact { master: inquirer.route.to_string(), resolved: inquirer.resolve().await }
         }));

@@ -30,6 +30,8 @@ pub enum Part {
     Outcome = b'o',
     /// The master is not to hear of the job. It has no contents.
     Unreported = b'u',
+    /// The master that sent the job, as `host:port`.
+    Sender = b'm',
 }
 
 pub struct Journal {

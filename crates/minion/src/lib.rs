@@ -12,8 +12,10 @@ pub mod inquiry;
 mod journal;
 mod line;
 mod local;
+mod masters;
 mod peers;
 mod route;
+mod trees;
 mod worker;
 
 use std::sync::Arc;

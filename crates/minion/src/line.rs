@@ -3,21 +3,45 @@
 use std::sync::Arc;
 
 use brine_config::Config;
-use brine_data::{Map, Result, Value, map, msgpack};
+use brine_data::{Error, Map, Result, Value, error, map, msgpack};
 use brine_engine::fleet::automation::Automation;
 use brine_engine::fleet::peers::Peers;
-use brine_engine::{Call, Fleet, JobSpec, Offline, RunningJob, Setting, TreeReply, TreeRequest, Uplink, Veil};
+use brine_engine::{Call, Fleet, JobSpec, Offline, RunningJob, Setting, Uplink, Veil};
 use brine_system::daemon;
 use brine_wire::message::Question;
 use bytes::Bytes;
 
 use crate::Progress;
+use crate::identity::Identity;
 use crate::journal::{Journal, Part};
-use crate::route::Route;
+use crate::trees::Trees;
+
+/// How often a question is asked on connections that break before it is answered.
+pub const MOST_ATTEMPTS: usize = 5;
 
 /// A way to ask the master: through the daemon, or over a connection of one's own.
 pub trait Line: Send + Sync {
-    fn ask(&self, question: Question, body: Bytes) -> Result<Bytes>;
+    fn put(&self, question: Question, body: Bytes) -> Result<Reply>;
+
+    fn ask(&self, question: Question, body: Bytes) -> Result<Bytes> {
+        self.put(question, body).map(|reply| reply.body)
+    }
+}
+
+#[derive(Default)]
+pub struct Reply {
+    pub body: Bytes,
+    /// The master that gave it, if that is known.
+    pub master: Option<String>,
+}
+
+pub fn keeps_breaking() -> Error {
+    error!("the connection to the master keeps breaking")
+}
+
+/// A publication is never asked for twice.
+pub fn perhaps_published() -> Error {
+    error!("the connection to the master broke, so it may or may not have run")
 }
 
 pub fn is_masterless(config: &Config) -> bool {
@@ -27,7 +51,7 @@ pub fn is_masterless(config: &Config) -> bool {
 pub fn setting(config: Arc<Config>, line: Option<Arc<dyn Line>>, progress: Option<Progress>) -> Result<Setting> {
     let served = line.clone().filter(|_| !is_masterless(&config));
     let secret = served.as_ref().map(|_| own_secret(&config)).transpose()?;
-    let master = served.map(|line| Arc::new(Trees(line)) as Arc<dyn Uplink>);
+    let master = served.map(|line| Arc::new(Trees::new(line)) as Arc<dyn Uplink>);
     let fleet = Arc::new(Surroundings { config: config.clone(), line, progress });
     Ok(Setting { config, master, fleet, secret })
 }
@@ -42,15 +66,7 @@ pub fn offline_setting(config: Arc<Config>, progress: Option<Progress>) -> Resul
 }
 
 fn own_secret(config: &Config) -> Result<Vec<u8>> {
-    Ok(Route::of(config)?.own_keys()?.secret().to_vec())
-}
-
-struct Trees(Arc<dyn Line>);
-
-impl Uplink for Trees {
-    fn ask(&self, request: TreeRequest) -> Result<TreeReply> {
-        msgpack::decode(&self.0.ask(Question::Tree, msgpack::encode(&request)?.into())?)
-    }
+    Ok(Identity::of(config).present()?.secret().to_vec())
 }
 
 pub struct Surroundings {

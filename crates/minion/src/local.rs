@@ -63,6 +63,9 @@ pub struct CallRequest {
 pub enum FromDaemon {
     Answer {
         error: Option<Error>,
+        /// The master that gave it.
+        #[serde(default)]
+        master: Option<String>,
     },
     /// The daemon reads another configuration than the caller.
     NotMine,

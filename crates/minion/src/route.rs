@@ -1,4 +1,4 @@
-//! Reaching the master: connecting, checking its key, and being let in.
+//! Reaching one master: connecting, checking its key, and being let in.
 
 use std::time::Duration;
 
@@ -27,6 +27,7 @@ pub struct Route {
     fingers: Vec<String>,
     token: Option<Token>,
     identity: Identity,
+    is_one_of_several: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -45,11 +46,7 @@ impl From<Setback> for Error {
 }
 
 impl Route {
-    pub fn of(config: &Config) -> Result<Route> {
-        Route::at(config, &config.get::<String>("master")?)
-    }
-
-    pub fn at(config: &Config, master: &str) -> Result<Route> {
+    pub fn at(config: &Config, master: &str, is_one_of_several: bool) -> Result<Route> {
         let (host, port) = split_port(master);
         Ok(Route {
             id: config.id().parse()?,
@@ -58,6 +55,7 @@ impl Route {
             fingers: config.get::<OneOrMany<String>>("master_finger")?.0,
             token: config.get::<Option<String>>("enrolment_token")?.map(Token::from),
             identity: Identity::of(config),
+            is_one_of_several,
         })
     }
 
@@ -65,13 +63,18 @@ impl Route {
         (&self.host, self.port)
     }
 
-    pub fn own_keys(&self) -> Result<KeyPair> {
-        self.identity.present()
+    pub fn id(&self) -> &MinionId {
+        &self.id
+    }
+
+    /// Whether both bring the same minion to the same master.
+    pub fn leads_as(&self, other: &Route) -> bool {
+        (&self.id, &self.identity, self.address()) == (&other.id, &other.identity, other.address())
     }
 
     /// A channel to a master that has accepted this minion, and the largest body that it takes.
     pub async fn dial(&self) -> Result<(Channel, usize), Setback> {
-        let (mut channel, mut verdict) = self.enrol(&self.own_keys().map_err(Setback::Refused)?).await?;
+        let (mut channel, mut verdict) = self.enrol(&self.identity.present().map_err(Setback::Refused)?).await?;
         if verdict.admission == Admission::Denied
             && let Some(next) = self.identity.next().map_err(Setback::Refused)?
         {
@@ -136,8 +139,12 @@ impl Route {
         }
         match PublicKey::read(&path)? {
             Some(pinned) if pinned != key => {
+                let mut hint = format!("if the master was replaced on purpose, delete {}", path.display());
+                if self.is_one_of_several {
+                    hint += "; masters with keys of their own must each be listed in master_finger";
+                }
                 Err(error!("the master at {self} has another key than the one this minion knows: {shown}")
-                    .with_hint(format!("if the master was replaced on purpose, delete {}", path.display())))
+                    .with_hint(hint))
             }
             pinned => Ok(pinned.is_some()),
         }

@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use crate::journal::{self, Entry, Journal, Part};
-use crate::line::{self, Line};
+use crate::line::{self, Line, Reply};
 use crate::local::{Connection, FromDaemon, ToDaemon};
 use crate::{LogSink, Progress};
 
@@ -115,14 +115,14 @@ struct ThroughDaemon {
 }
 
 impl Line for ThroughDaemon {
-    fn ask(&self, question: Question, body: Bytes) -> Result<Bytes> {
+    fn put(&self, question: Question, body: Bytes) -> Result<Reply> {
         self.exchange(&ToDaemon::Ask { question }, &body)
     }
 }
 
 impl ThroughDaemon {
     /// Waits out a restart of the daemon, which may be this very job's doing.
-    fn exchange(&self, message: &ToDaemon, body: &Bytes) -> Result<Bytes> {
+    fn exchange(&self, message: &ToDaemon, body: &Bytes) -> Result<Reply> {
         let mut first_failure = None;
         loop {
             let idle = self.idle.lock().pop();
@@ -133,7 +133,9 @@ impl ThroughDaemon {
                 Ok(reply)
             });
             match exchanged {
-                Ok((FromDaemon::Answer { error }, body)) => return error.map_or(Ok(body), Err),
+                Ok((FromDaemon::Answer { error, master }, body)) => {
+                    return error.map_or(Ok(Reply { body, master }), Err);
+                }
                 Ok(_) => bail!("the minion daemon's reply does not fit the request"),
                 Err(cause) => {
                     let patience: Duration = self.config.get("request_channel_timeout")?;

@@ -2,6 +2,7 @@
 
 mod api;
 mod events;
+pub(crate) mod failover;
 mod files;
 mod general;
 mod git;
@@ -27,6 +28,7 @@ use crate::{Flavor, Role};
 pub const AREAS: &[(&str, &[Key])] = &[
     ("General", general::KEYS),
     ("Master and minions", network::KEYS),
+    ("A list of masters", failover::KEYS),
     ("Files", files::KEYS),
     ("Pillar", pillar::KEYS),
     ("Git", git::KEYS),

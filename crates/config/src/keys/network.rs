@@ -5,7 +5,7 @@ use super::{Key, both, master, minion};
 
 #[rustfmt::skip]
 pub(super) const KEYS: &[Key] = &[
-    minion("master", Text("salt"), "The master's name or address."),
+    minion("master", Texts(Some("salt")), "The master's name or address, perhaps with `:PORT`, or a list of masters."),
     minion("master_port", Port(4506), "The master's port."),
     minion("master_finger", Texts(None), "The fingerprint that the master's key must have, or a list of which it must have one. Unset, the first key seen is pinned."),
     minion("acceptance_wait_time", Seconds(10), "The longest wait before asking again whether the key has been accepted."),

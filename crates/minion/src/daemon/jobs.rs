@@ -19,6 +19,7 @@ use super::Agent;
 use super::link::Link;
 use crate::journal::{self, Entry, Part};
 use crate::local::{FromDaemon, counted};
+use crate::route::Route;
 use crate::worker::{Brief, Errand};
 use crate::{WORKER_COMMAND, call};
 
@@ -29,7 +30,8 @@ impl Agent {
     /// Takes over what an earlier daemon left in the journal.
     pub(super) fn adopt_jobs(self: &Rc<Self>) {
         for jid in self.journal.list() {
-            let Some(entry) = self.journal.open(jid).ok().filter(Entry::is_running) else {
+            let entry = self.journal.open(jid).ok().inspect(|entry| self.senders.note(jid, entry));
+            let Some(entry) = entry.filter(Entry::is_running) else {
                 self.intake.borrow_mut().finished(jid);
                 self.is_owed(jid);
                 continue;
@@ -54,7 +56,8 @@ impl Agent {
             Offer::Start => {
                 self.read_configuration();
                 self.check_grains_file();
-                match self.start(jid, spec, self.config(), Errand::Job { progress, log_level: None }) {
+                let errand = Errand::Job { progress, log_level: None };
+                match self.start(jid, spec, self.config(), errand, Some(&link.route)) {
                     Ok(pid) => link.send(&ToMaster::Started { jid, pid }, Bytes::new()),
                     Err(error) => answer(Outcome::Expired { reason: error.to_string() }),
                 }
@@ -64,12 +67,20 @@ impl Agent {
     }
 
     /// Journals a job and starts its worker. If this fails, nothing has run.
-    pub(super) fn start(self: &Rc<Self>, jid: Jid, spec: &[u8], config: Arc<Config>, errand: Errand) -> Result<u32> {
-        let entry = self.enter(jid, spec, config, errand)?;
+    pub(super) fn start(
+        self: &Rc<Self>,
+        jid: Jid,
+        spec: &[u8],
+        config: Arc<Config>,
+        errand: Errand,
+        sender: Option<&Route>,
+    ) -> Result<u32> {
+        let entry = self.enter(jid, spec, config, errand, sender)?;
         let mut worker = spawn(&entry).inspect_err(|_| self.journal.remove(jid))?;
         let pid = worker.id().unwrap_or(0);
         entry.append(Part::Pid, &pid.to_be_bytes()).unwrap_or_else(|error| tracing::warn!("{error}"));
         self.intake.borrow_mut().started(jid, pid);
+        self.senders.note(jid, &entry);
         let agent = self.clone();
         spawn_local(async move {
             let _ = worker.wait().await;
@@ -102,16 +113,26 @@ impl Agent {
     pub(super) fn stored(self: &Rc<Self>, jid: Jid) {
         if self.intake.borrow_mut().stored(jid) {
             self.journal.remove(jid);
+            self.senders.forget(jid);
             self.own_jobs.stored(jid);
             self.unwritten.borrow_mut().remove(&jid);
         }
         self.settle();
     }
 
-    pub(super) fn enter(&self, jid: Jid, spec: &[u8], config: Arc<Config>, errand: Errand) -> Result<Entry> {
+    pub(super) fn enter(
+        &self,
+        jid: Jid,
+        spec: &[u8],
+        config: Arc<Config>,
+        errand: Errand,
+        sender: Option<&Route>,
+    ) -> Result<Entry> {
         let unreported = matches!(errand, Errand::Own { returns: false, .. }).then_some((Part::Unreported, &[][..]));
         let brief = msgpack::encode(&Brief { config, errand, warning: self.complaint() })?;
-        let parts = [(Part::Spec, spec), (Part::Brief, &brief[..])].into_iter().chain(unreported);
+        let sender = sender.map(Route::to_string);
+        let sender = sender.as_ref().map(|sender| (Part::Sender, sender.as_bytes()));
+        let parts = [(Part::Spec, spec), (Part::Brief, &brief[..])].into_iter().chain(unreported).chain(sender);
         self.journal.create(jid, &parts.collect::<Vec<_>>())
     }
 

@@ -1,7 +1,8 @@
-//! Keeping the connection to the master up, and what is said over it.
+//! Keeping the connection to a master up, and what is said over it.
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::pin::pin;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -9,19 +10,23 @@ use std::time::{Duration, Instant};
 use brine_data::{Error, Result, bail};
 use brine_wire::message::{self, MOST_OPEN_QUESTIONS, Question, ToMaster, ToMinion};
 use brine_wire::time::Moment;
-use brine_wire::{Channel, HEARTBEAT, Outbox};
+use brine_wire::{HEARTBEAT, Jid, Outbox};
 use bytes::Bytes;
 use tokio::sync::{Semaphore, oneshot, watch};
 use tokio::time::{MissedTickBehavior, interval_at, sleep, timeout};
 
 use super::Agent;
 use crate::direct::ping;
+use crate::line::{MOST_ATTEMPTS, Reply, keeps_breaking, perhaps_published};
+use crate::masters::{Dialled, Masters, Rota};
 use crate::route::{Route, Setback};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 /// The pause after a connection that did not last, as when two hosts share a key and displace each other.
 const PAUSE_AFTER_BRIEF_CONTACT: Duration = Duration::from_secs(1);
+/// As many as fit in the silence after which any connection is given up.
+const MOST_MISSED_HEARTBEATS: u32 = 3;
 
 pub enum Standing {
     Up(Rc<Link>),
@@ -30,8 +35,11 @@ pub enum Standing {
 
 /// One connection.
 pub struct Link {
+    pub route: Route,
     pub outbox: Arc<Outbox>,
     pub longest_body: usize,
+    /// The jobs that this master has acknowledged, and that another had sent.
+    pub took_for_another: RefCell<HashSet<Jid>>,
     asked: Cell<u64>,
     places: Semaphore,
     waiting: RefCell<HashMap<u64, oneshot::Sender<Result<Bytes>>>>,
@@ -40,6 +48,10 @@ pub struct Link {
 impl Link {
     pub fn send(&self, message: &ToMaster, body: Bytes) {
         self.outbox.push(message::pack(message, body));
+    }
+
+    pub fn has_open_questions(&self) -> bool {
+        !self.waiting.borrow().is_empty()
     }
 
     /// `None` if the connection ends first.
@@ -82,9 +94,8 @@ impl Agent {
     }
 
     /// Asks again on a new connection if one is lost.
-    pub(super) async fn ask(&self, mut question: Question, body: Bytes) -> Result<Bytes> {
-        const ATTEMPTS: usize = 5;
-        for _ in 0..ATTEMPTS {
+    pub(super) async fn ask(&self, mut question: Question, body: Bytes) -> Result<Reply> {
+        for _ in 0..MOST_ATTEMPTS {
             let link = self.connected(self.config().get("request_channel_timeout")?).await?;
             if body.len() > link.longest_body {
                 bail!("{} bytes are more than the master takes; see max_return_size there", body.len());
@@ -99,33 +110,42 @@ impl Agent {
                 _ => question.clone(),
             };
             match link.ask(asked, body.clone()).await {
-                Some(answer) => return answer,
+                Some(answer) => return answer.map(|body| Reply { body, master: Some(link.route.to_string()) }),
                 None if question == (Question::Grains { starting: true }) => self.announced.set(false),
-                None if question == Question::Publish => {
-                    bail!("the connection to the master broke, so it may or may not have run")
-                }
+                None if question == Question::Publish => return Err(perhaps_published()),
                 None => {}
             }
             // Lets the task that holds the connection see its end.
             sleep(FIRST_PAUSE).await;
         }
-        bail!("the connection to the master keeps breaking")
+        Err(keeps_breaking())
     }
 
     pub(super) async fn stay_connected(self: Rc<Self>) {
-        let mut routes = self.route.subscribe();
-        let (mut pause, mut last_logged) = (FIRST_PAUSE, String::new());
+        let mut edits = self.masters.subscribe();
+        let mut rota = edits.borrow_and_update().rota();
+        let (mut pause, mut last_logged, mut ready) = (FIRST_PAUSE, String::new(), None);
         loop {
-            let route = routes.borrow_and_update().clone();
             let dialled = tokio::select! {
-                dialled = route.dial() => dialled,
-                _ = routes.changed() => continue,
+                biased;
+                _ = edits.changed() => {
+                    (rota, ready) = (edits.borrow().rota(), None);
+                    continue;
+                }
+                dialled = async { match ready.take() { Some(dialled) => Ok(dialled), None => rota.dial().await } } => dialled,
             };
             let setback = match dialled {
-                Ok((channel, longest_body)) => {
+                Ok(dialled) => {
+                    let (route, since) = (dialled.route.clone(), Instant::now());
                     tracing::info!("connected to the master at {route}");
-                    let since = Instant::now();
-                    let Err(cause) = self.converse(channel, longest_body, &mut routes).await else { continue };
+                    let cause = match self.converse(dialled, &rota, edits.clone()).await {
+                        Ok(next) => {
+                            ready = next;
+                            continue;
+                        }
+                        Err(cause) => cause,
+                    };
+                    rota.demote(&route);
                     pause =
                         if since.elapsed() > HEARTBEAT { FIRST_PAUSE } else { pause.min(PAUSE_AFTER_BRIEF_CONTACT) };
                     last_logged.clear();
@@ -144,26 +164,28 @@ impl Agent {
             };
             self.standing.send_replace(Standing::Down(setback));
             pause = pause.min(longest).max(FIRST_PAUSE);
+            let mut edited = edits.clone();
             pause = tokio::select! {
-                () = sleep(pause.mul_f64(0.5 + fastrand::f64() / 2.0)) => pause.saturating_mul(2),
+                () = sleep(jittered(pause)) => pause.saturating_mul(2),
                 () = self.hurry.notified() => FIRST_PAUSE,
-                _ = routes.changed() => FIRST_PAUSE,
+                _ = edited.changed() => FIRST_PAUSE,
             };
             self.reload();
         }
     }
 
-    /// Ends well only when the configuration leads elsewhere.
+    /// Ends well when the configuration leads elsewhere, or with a connection to a master that is to be preferred.
     async fn converse(
         self: &Rc<Self>,
-        mut channel: Channel,
-        longest_body: usize,
-        routes: &mut watch::Receiver<Route>,
-    ) -> Result<()> {
-        let outbox = channel.outbox().clone();
+        Dialled { route, mut channel, longest_body }: Dialled,
+        rota: &Rota,
+        mut edits: watch::Receiver<Masters>,
+    ) -> Result<Option<Dialled>> {
         let link = Rc::new(Link {
-            outbox,
+            route,
+            outbox: channel.outbox().clone(),
             longest_body,
+            took_for_another: RefCell::default(),
             asked: Cell::new(0),
             places: Semaphore::new(MOST_OPEN_QUESTIONS),
             waiting: RefCell::default(),
@@ -171,26 +193,36 @@ impl Agent {
         let held = self.intake.borrow_mut().connected();
         link.outbox.push(ping());
         link.send(&ToMaster::Hello { held }, Bytes::new());
-        let mut heartbeat = interval_at(tokio::time::Instant::now() + HEARTBEAT, HEARTBEAT);
+        let (period, mut missed) = (rota.heartbeat.unwrap_or(HEARTBEAT), 0);
+        let mut heartbeat = interval_at(tokio::time::Instant::now() + period, period);
         heartbeat.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        loop {
+        let mut better = pin!(self.better_master(&link, rota));
+        let next = loop {
             tokio::select! {
                 biased;
-                _ = routes.changed() => {
-                    let _ = timeout(PAUSE_AFTER_BRIEF_CONTACT, channel.flush()).await;
-                    return Ok(());
-                }
+                _ = edits.changed() => break None,
                 _ = heartbeat.tick() => {
+                    if rota.heartbeat.is_some() && missed == MOST_MISSED_HEARTBEATS {
+                        bail!("it has missed {MOST_MISSED_HEARTBEATS} heartbeats");
+                    }
+                    missed += 1;
                     link.outbox.push(ping());
                     self.check_grains_file();
                     brine_system::daemon::trim_heap();
                 }
                 received = channel.receive() => {
                     let (message, body) = received?;
+                    missed = 0;
                     self.hear(&link, message, body);
                 }
+                dialled = &mut better => {
+                    self.standing.send_replace(Standing::Down(dialled.route.unreachable("no answer")));
+                    break Some(dialled);
+                }
             }
-        }
+        };
+        let _ = timeout(PAUSE_AFTER_BRIEF_CONTACT, channel.flush()).await;
+        Ok(next)
     }
 
     fn hear(self: &Rc<Self>, link: &Rc<Link>, message: ToMinion, body: Bytes) {
@@ -203,7 +235,7 @@ impl Agent {
             }
             ToMinion::Job { jid, deadline, progress } => self.offered(link, jid, deadline, progress, &body),
             ToMinion::GatherGrains => self.report_grains(),
-            ToMinion::Stored { jid } => self.stored(jid),
+            ToMinion::Stored { jid } => self.acknowledged(link, jid),
             ToMinion::Answer { id, error } => {
                 if let Some(asker) = link.waiting.borrow_mut().remove(&id) {
                     let _ = asker.send(error.map_or(Ok(body), Err));
@@ -213,4 +245,9 @@ impl Agent {
             ToMinion::Unknown => {}
         }
     }
+}
+
+/// So that a fleet does not act in step.
+pub fn jittered(longest: Duration) -> Duration {
+    longest.mul_f64(0.5 + fastrand::f64() / 2.0)
 }

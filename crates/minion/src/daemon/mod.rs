@@ -2,6 +2,7 @@
 
 mod automation;
 mod bus;
+mod failover;
 mod grains;
 mod jobs;
 mod link;
@@ -26,17 +27,19 @@ use tokio::task::{LocalSet, spawn_local};
 
 use self::automation::Automation;
 use self::bus::Bus;
+use self::failover::Senders;
 use self::grains::Gathering;
 use self::link::Standing;
 use self::own_jobs::OwnJobs;
 use self::reload::Configuration;
+use crate::identity::Identity;
 use crate::journal::Journal;
 use crate::local;
-use crate::route::Route;
+use crate::masters::Masters;
 
 struct Agent {
     configuration: RefCell<Configuration>,
-    route: watch::Sender<Route>,
+    masters: watch::Sender<Masters>,
     standing: watch::Sender<Standing>,
     /// Cuts short the pause before the next attempt to connect.
     hurry: Notify,
@@ -45,6 +48,7 @@ struct Agent {
     gathering: Gathering,
     journal: Journal,
     intake: RefCell<Intake>,
+    senders: Senders,
     /// Those who wait for a job that they started with `call`.
     callers: RefCell<HashMap<Jid, Arc<Outbox>>>,
     /// Outcomes that the disk had no room for.
@@ -66,18 +70,19 @@ pub fn run(config: Config) -> Result<()> {
 
 async fn serve(config: Config) -> Result<()> {
     let mut signals = Signals::watch()?;
-    let route = Route::of(&config)?;
-    route.own_keys()?;
+    let masters = Masters::of(&config)?;
+    Identity::of(&config).present()?;
     let listener = PrivateListener::bind(&local::socket_path(&config))?;
     let agent = Rc::new(Agent {
         gathering: Gathering::new(&config),
         journal: Journal::of_daemon(&config),
         configuration: RefCell::new(Configuration::new(Arc::new(config))),
-        standing: watch::Sender::new(Standing::Down(route.unreachable("no answer"))),
-        route: watch::Sender::new(route),
+        standing: watch::Sender::new(Standing::Down(masters.not_yet_reached())),
+        masters: watch::Sender::new(masters),
         hurry: Notify::new(),
         announced: Cell::new(false),
         intake: RefCell::default(),
+        senders: Senders::default(),
         callers: RefCell::default(),
         unwritten: RefCell::default(),
         own_jobs: OwnJobs::default(),

@@ -74,7 +74,7 @@ impl Agent {
         // A masterless minion may never have anyone to give its returns to.
         let returns = job.returns && !(offline && line::is_masterless(&config));
         let spec = JobSpec { schedule: job.schedule, ..call::own_job(jid, &config, job.user, job.call) };
-        self.start(jid, &msgpack::encode(&spec)?, config, Errand::Own { offline, returns })?;
+        self.start(jid, &msgpack::encode(&spec)?, config, Errand::Own { offline, returns }, None)?;
         self.own_jobs.scheduled.borrow_mut().extend(spec.schedule.map(|schedule| (jid, schedule.name)));
         Ok(jid)
     }
@@ -89,7 +89,7 @@ impl Agent {
     pub(super) async fn run_unlisted(&self, call: Call, errand: Errand, patience: Duration) -> Result<Entry> {
         let (jid, config) = (Jid::for_minion(), self.config());
         let spec = msgpack::encode(&call::own_job(jid, &config, String::new(), call))?;
-        let entry = self.enter(jid, &spec, config, errand)?;
+        let entry = self.enter(jid, &spec, config, errand, None)?;
         // It is no job: the entry only carries the brief and the outcome.
         self.journal.remove(jid);
         let mut worker = jobs::spawn(&entry)?;

@@ -8,12 +8,12 @@ use brine_data::{Result, bail};
 
 use super::Agent;
 use super::link::Standing;
-use crate::route::Route;
+use crate::masters::Masters;
 
 pub struct Configuration {
     current: Arc<Config>,
     /// One that leads to another master, and waits until the present one has all its returns.
-    next: Option<(Config, Route)>,
+    next: Option<(Config, Masters)>,
     /// Why the files as they stand are not in use.
     complaint: Option<String>,
 }
@@ -41,7 +41,7 @@ impl Agent {
     /// Takes an edit into use unless it needs another connection, which is left to [`Agent::settle`].
     pub(super) fn read_configuration(self: &Rc<Self>) {
         let mut configuration = self.configuration.borrow_mut();
-        let (config, route) = match read_again(&configuration.current) {
+        let (config, masters) = match read_again(&configuration.current) {
             Ok(read) => read,
             Err(error) => {
                 let complaint = format!("the minion keeps its old configuration: {error}");
@@ -52,8 +52,8 @@ impl Agent {
             }
         };
         (configuration.complaint, configuration.next) = (None, None);
-        if route != *self.route.borrow() {
-            configuration.next = Some((config, route));
+        if masters != *self.masters.borrow() {
+            configuration.next = Some((config, masters));
         } else if config != *configuration.current {
             config.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
             let only_entries = config.differs_only_in_entries(&configuration.current);
@@ -69,27 +69,28 @@ impl Agent {
 
     /// Moves to another master if the configuration asks for it and nothing is owed to the present one.
     pub(super) fn settle(self: &Rc<Self>) {
-        if self.link().is_some() && self.intake.borrow().owes_master() {
+        if self.link().is_some_and(|link| self.owes(&link)) {
             return;
         }
         let mut configuration = self.configuration.borrow_mut();
-        let Some((config, route)) = configuration.next.take() else { return };
-        tracing::info!("the configuration has changed: connecting to {route}");
+        let Some((config, masters)) = configuration.next.take() else { return };
+        tracing::info!("the configuration has changed: connecting to {masters}");
         configuration.current = Arc::new(config);
         drop(configuration);
-        self.announced.set(false);
-        self.standing.send_replace(Standing::Down(route.unreachable("no answer")));
-        self.route.send_replace(route);
+        // A longer or shorter list is no reason for the reactions to a minion's start.
+        self.announced.set(self.announced.get() && masters.overlap(&self.masters.borrow()));
+        self.standing.send_replace(Standing::Down(masters.not_yet_reached()));
+        self.masters.send_replace(masters);
         self.replan();
         self.doubt_pillar();
     }
 }
 
-fn read_again(current: &Config) -> Result<(Config, Route)> {
+fn read_again(current: &Config) -> Result<(Config, Masters)> {
     let config = Config::load(current.origin().clone())?;
     config.check_restrictions()?;
     if (config.state_dir(), config.sock_dir()) != (current.state_dir(), current.sock_dir()) {
         bail!("a change of root_dir, state_dir or sock_dir needs a restart");
     }
-    Route::of(&config).map(|route| (config, route))
+    Masters::of(&config).map(|masters| (config, masters))
 }

@@ -15,6 +15,7 @@ use bytes::Bytes;
 use super::Agent;
 use crate::call;
 use crate::journal::Part;
+use crate::line::Reply;
 use crate::local::{CallRequest, FromDaemon, ToDaemon, counted};
 use crate::worker::Errand;
 
@@ -42,10 +43,10 @@ impl Agent {
         outbox: &Arc<Outbox>,
         called: &mut Option<Jid>,
     ) -> Result<()> {
-        let answer = |answer: Result<Bytes>| {
+        let answer = |answer: Result<Reply>| {
             outbox.push(match answer {
-                Ok(body) => counted(&FromDaemon::Answer { error: None }, body),
-                Err(error) => counted(&FromDaemon::Answer { error: Some(error) }, Bytes::new()),
+                Ok(Reply { body, master }) => counted(&FromDaemon::Answer { error: None, master }, body),
+                Err(error) => counted(&FromDaemon::Answer { error: Some(error), master: None }, Bytes::new()),
             });
         };
         while let Some(bytes) = read_counted(&mut reader, LONGEST_MESSAGE).await? {
@@ -60,7 +61,7 @@ impl Agent {
                 (ToDaemon::Log { jid, line }, _) => self.tell_caller(jid, &FromDaemon::Log { line }, Bytes::new()),
                 (ToDaemon::Keep { jid }, outcome) => {
                     self.unwritten.borrow_mut().insert(jid, outcome);
-                    answer(Ok(Bytes::new()));
+                    answer(Ok(Reply::default()));
                 }
                 (ToDaemon::Call(CallRequest { config_dir, .. }) | ToDaemon::Automation { config_dir }, _)
                     if !is_same_folder(&self.config(), &config_dir) =>
@@ -69,7 +70,8 @@ impl Agent {
                 }
                 (ToDaemon::Automation { .. }, request) => {
                     let served = msgpack::decode(&request).and_then(|request| self.serve_automation(request));
-                    answer(served.and_then(|value| msgpack::encode(&value)).map(Bytes::from));
+                    let body = served.and_then(|value| msgpack::encode(&value));
+                    answer(body.map(|body| Reply { body: body.into(), master: None }));
                 }
                 (ToDaemon::Call(request), call) => {
                     // A caller that gives up during the wait for the master must not have its job run later.
@@ -93,7 +95,7 @@ impl Agent {
         let (jid, config) = (Jid::for_minion(), Config::clone(&self.config()).started_as("salt-call"));
         let spec = msgpack::encode(&call::own_job(jid, &config, request.user, msgpack::decode(call)?))?;
         let errand = Errand::Job { progress: request.progress, log_level: Some(request.log_level) };
-        self.start(jid, &spec, Arc::new(config), errand)?;
+        self.start(jid, &spec, Arc::new(config), errand, None)?;
         self.callers.borrow_mut().insert(jid, caller.clone());
         caller.push(counted(&FromDaemon::Started { jid }, Bytes::new()));
         Ok(jid)

@@ -75,9 +75,9 @@ impl Intake {
         self.jobs.iter().filter(|(_, pid)| pid.is_none()).map(|(jid, _)| *jid)
     }
 
-    /// Whether the master still awaits anything.
-    pub fn owes_master(&self) -> bool {
-        self.jobs.keys().any(|jid| !jid.is_from_minion())
+    /// The jobs that are running or unacknowledged.
+    pub fn journalled(&self) -> impl Iterator<Item = Jid> {
+        self.jobs.keys().copied()
     }
 
     fn masters_time(&self, now: Moment) -> Option<Moment> {

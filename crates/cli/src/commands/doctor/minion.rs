@@ -19,9 +19,25 @@ pub fn examine(config: &Config, stopped: Error, runtime: &Runtime, findings: &mu
     let contacts = runtime.block_on(inquiry::inquire(config)).map_err(|error| {
         error.with_hint("restore the minion's key; or delete it here and on the master, and enrol the minion again")
     });
-    for contact in findings.pass("key", contacts).into_iter().flatten() {
+    let contacts = findings.pass("key", contacts).unwrap_or_default();
+    let apart = first_two_apart(&contacts);
+    for contact in contacts {
         follow(contact, findings);
     }
+    if let Some(apart) = apart {
+        findings.warning("master", apart);
+    }
+}
+
+/// Masters that share a store share a key.
+fn first_two_apart(contacts: &[Contact]) -> Option<Error> {
+    let mut keys = contacts.iter().filter_map(|contact| {
+        Some((&contact.master, &contact.resolved.as_ref().ok()?.reached.as_ref().ok()?.fingerprint))
+    });
+    let (one, first_key) = keys.next()?;
+    let (other, _) = keys.find(|(_, key)| *key != first_key)?;
+    let error = error!("{one} and {other} do not share a store, so only the one in use can reach this minion");
+    Some(error.with_hint("give them the same 'store'; see docs/high-availability.md"))
 }
 
 /// `None` where it could go no further.
