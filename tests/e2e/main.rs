@@ -19,6 +19,7 @@ mod downloads;
 mod event_log;
 mod exec;
 mod extensions;
+mod failover;
 mod files;
 mod flags;
 mod git;
