@@ -21,23 +21,9 @@ impl Daemon {
         command.spawn().map(Daemon).context(|| format!("cannot start the {role}"))
     }
 
-    /// Stops it as a service manager would.
-    pub fn stop(mut self) -> Result<()> {
-        kill(self.pid(), Signal::SIGTERM).context(|| "cannot stop a daemon")?;
-        self.0.wait().map(drop).context(|| "cannot wait for a daemon")
-    }
-
-    pub fn resident_kb(&self) -> Result<f64> {
-        self.status("VmRSS:")
-    }
-
-    /// The most since [`Daemon::forget_peak`].
-    pub fn peak_kb(&self) -> Result<f64> {
-        self.status("VmHWM:")
-    }
-
-    pub fn forget_peak(&self) -> Result<()> {
-        fs::write(format!("/proc/{}/clear_refs", self.pid()), "5").context(|| "cannot reset the peak of memory")
+    /// As a service manager would.
+    fn ask_to_stop(&self) -> Result<()> {
+        kill(self.pid(), Signal::SIGTERM).context(|| "cannot stop a daemon")
     }
 
     /// Of all its threads, in user and kernel mode.
@@ -52,8 +38,43 @@ impl Daemon {
         number.ok_or_else(|| error!("a daemon has gone"))
     }
 
+    pub fn most_descriptors(&self) -> Result<usize> {
+        let limits = fs::read_to_string(format!("/proc/{}/limits", self.pid())).context(|| "a daemon has gone")?;
+        let soft = limits.lines().find_map(|line| line.strip_prefix("Max open files")?.split_whitespace().next());
+        Ok(soft.and_then(|soft| soft.parse().ok()).unwrap_or(usize::MAX))
+    }
+
     fn pid(&self) -> Pid {
         Pid::from_raw(self.0.id().cast_signed())
+    }
+}
+
+/// Their figures are sums.
+pub struct Masters(pub Vec<Daemon>);
+
+impl Masters {
+    /// All at once, so that minions do not crowd onto the last.
+    pub fn stop(self) -> Result<()> {
+        self.0.iter().try_for_each(Daemon::ask_to_stop)?;
+        self.0.into_iter().try_for_each(|mut master| master.0.wait().map(drop).context(|| "cannot wait for a daemon"))
+    }
+
+    pub fn resident_kb(&self) -> Result<f64> {
+        self.0.iter().map(|master| master.status("VmRSS:")).sum()
+    }
+
+    /// The most since [`Masters::forget_peak`].
+    pub fn peak_kb(&self) -> Result<f64> {
+        self.0.iter().map(|master| master.status("VmHWM:")).sum()
+    }
+
+    pub fn forget_peak(&self) -> Result<()> {
+        let forget = |master: &Daemon| fs::write(format!("/proc/{}/clear_refs", master.pid()), "5");
+        self.0.iter().try_for_each(forget).context(|| "cannot reset the peak of memory")
+    }
+
+    pub fn cpu(&self) -> Result<Duration> {
+        self.0.iter().map(Daemon::cpu).sum()
     }
 }
 

@@ -1,5 +1,6 @@
 //! A process that holds many simulated minions, or the far ends of the echo, on one thread. It reads its [`Brief`]
-//! from standard input, answers each further byte there with its [`Tally`], and ends when that input does.
+//! from standard input, answers each further byte there with its [`Tally`], and ends when that input does. Minions
+//! connect once that byte has been [`RELEASE`].
 
 use std::cell::Cell;
 use std::io::{Read, Write};
@@ -24,6 +25,8 @@ use crate::recording::{Highstate, Recording};
 use crate::site::minion_id;
 
 pub const COMMAND: &str = "hive";
+pub const POLL: u8 = 0;
+pub const RELEASE: u8 = 1;
 
 #[derive(Serialize, Deserialize)]
 pub struct Brief {
@@ -47,6 +50,8 @@ pub enum Work {
 pub struct Tally {
     /// Those that take jobs and whose grains the master has.
     pub connected: usize,
+    /// How often one has come to count as connected.
+    pub arrivals: usize,
     /// How many returns a master has said are on its disk, and when it last did, on the steady clock.
     pub acknowledged: usize,
     pub last_acknowledged: Duration,
@@ -84,14 +89,17 @@ impl Hive {
 pub fn run() -> Result<()> {
     let brief: Brief = msgpack::decode(&read_counted().context(|| "cannot read the brief")?)?;
     let (polls, mut polled) = mpsc::channel(1);
-    std::thread::spawn(
-        move || while std::io::stdin().read_exact(&mut [0]).is_ok() && polls.blocking_send(()).is_ok() {},
-    );
+    std::thread::spawn(move || {
+        std::io::stdin().lock().bytes().map_while(Result::ok).try_for_each(|byte| polls.blocking_send(byte))
+    });
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().context(|| "cannot start")?;
     LocalSet::new().block_on(&runtime, async {
         let tally = Rc::new(Cell::new(Tally::default()));
-        populate(brief, &tally)?;
-        while polled.recv().await.is_some() {
+        let mut waiting = populate(brief, &tally)?;
+        while let Some(byte) = polled.recv().await {
+            if byte == RELEASE {
+                waiting.drain(..).for_each(|minion| drop(spawn_local(minion.stay_connected())));
+            }
             let (bytes, mut out) = (msgpack::encode(&tally.get())?, std::io::stdout());
             out.write_all(&counted(&bytes)).and_then(|()| out.flush()).context(|| "cannot report")?;
         }
@@ -99,12 +107,12 @@ pub fn run() -> Result<()> {
     })
 }
 
-fn populate(brief: Brief, tally: &Rc<Cell<Tally>>) -> Result<()> {
+fn populate(brief: Brief, tally: &Rc<Cell<Tally>>) -> Result<Vec<Rc<Minion>>> {
     let Work::Minions { accepted_keys, recording } = brief.work.clone() else {
         for (number, address) in brief.numbers.zip(brief.addresses.iter().cycle()) {
             spawn_local(echo::answer(number, *address));
         }
-        return Ok(());
+        return Ok(Vec::new());
     };
     let recording: Recording = msgpack::decode(&std::fs::read(recording).context(|| "cannot read the recording")?)?;
     let hive = Rc::new(Hive {
@@ -115,12 +123,12 @@ fn populate(brief: Brief, tally: &Rc<Cell<Tally>>) -> Result<()> {
         brief,
         recording,
     });
-    for number in hive.brief.numbers.clone() {
+    let make = |number| {
         let (id, keys) = (minion_id(number), KeyPair::generate()?);
         std::fs::write(accepted_keys.join(&id), keys.public().to_pem()).context(|| "cannot accept a key")?;
-        spawn_local(Rc::new(Minion::new(number, id.parse()?, Connector::new(&keys)?, hive.clone())).stay_connected());
-    }
-    Ok(())
+        Ok(Rc::new(Minion::new(number, id.parse()?, Connector::new(&keys)?, hive.clone())))
+    };
+    hive.brief.numbers.clone().map(make).collect()
 }
 
 /// Each host has an address of its own in 127.0.0.0/8, as a master limits the handshakes from any one.

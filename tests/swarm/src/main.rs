@@ -1,6 +1,7 @@
-//! One real master under many thousands of simulated minions. `README.md` says what is measured, and how.
+//! Real masters under many thousands of simulated minions. `README.md` says what is measured, and how.
 
 mod daemon;
+mod database;
 mod echo;
 mod hive;
 mod measure;
@@ -13,18 +14,21 @@ mod swarm;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use brine_data::{Context, Result};
+use brine_data::{Context, Result, bail};
 use clap::Parser;
 
 use crate::measure::{IdleMinion, Part};
 use crate::report::Report;
 
-/// Measure a real master under simulated minions, each with its own key and TLS connection
+/// Measure real masters under simulated minions, each with its own key and TLS connection
 #[derive(Parser)]
 pub struct Options {
     /// The numbers of minions to measure at
     #[arg(long, value_name = "N,...", value_delimiter = ',', default_value = "1000,5000,18000")]
     pub sizes: Vec<usize>,
+    /// How many masters hold them. Several share a PostgreSQL server, which is started for them
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..))]
+    pub masters: u8,
     /// What to measure besides connecting [default: all]
     #[arg(long, value_name = "PART,...", value_delimiter = ',')]
     pub only: Vec<Part>,
@@ -58,6 +62,9 @@ fn main() -> ExitCode {
 }
 
 fn conduct(options: &Options) -> Result<()> {
+    if options.masters == 1 && options.only.contains(&Part::Failover) {
+        bail!("failover needs --masters 2 or more");
+    }
     let own = std::env::current_exe().context(|| "cannot find this program")?;
     let brine = options.brine.clone().unwrap_or_else(|| own.with_file_name("brine"));
     let brine = brine.canonicalize().context(|| format!("cannot find {}", brine.display()))?;

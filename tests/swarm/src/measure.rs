@@ -8,7 +8,7 @@ use brine_data::{Context, Map, Result, bail, msgpack};
 use brine_system::daemon::steady_time;
 use tokio::time::sleep;
 
-use crate::daemon::Daemon;
+use crate::daemon::{Daemon, Masters};
 use crate::hive::Work;
 use crate::minion::LARGE_FUNCTION;
 use crate::recording::Recording;
@@ -30,6 +30,7 @@ pub enum Part {
     Highstate,
     Burst,
     Restart,
+    Failover,
 }
 
 struct Fleet<'a> {
@@ -37,18 +38,22 @@ struct Fleet<'a> {
     size: usize,
     swarm: Swarm,
     _probe: Daemon,
-    master: Daemon,
+    masters: Masters,
     site: &'a Site,
-    /// The master's memory before any simulated minion had connected.
+    /// The masters' memory before any simulated minion had connected.
     empty_kb: f64,
     release: u32,
     figures: Figures,
 }
 
 pub async fn at_size(options: &Options, brine: &Path, size: usize) -> Result<Figures> {
+    let site = Site::create(brine, options.masters, size)?;
+    all_parts(options, &site, size).await.inspect_err(|_| eprint!("{}", site.ends_of_logs()))
+}
+
+async fn all_parts(options: &Options, site: &Site, size: usize) -> Result<Figures> {
     let wanted = |part| options.only.is_empty() || options.only.contains(&part);
-    let site = Site::create(brine, size)?;
-    let mut fleet = Fleet::connect(options, &site, size).await?;
+    let mut fleet = Fleet::connect(options, site, size).await?;
     if wanted(Part::Ping) {
         fleet.ping().await?;
     }
@@ -64,6 +69,9 @@ pub async fn at_size(options: &Options, brine: &Path, size: usize) -> Result<Fig
     if wanted(Part::Restart) {
         fleet = fleet.restart().await?;
     }
+    if wanted(Part::Failover) && site.database.is_some() {
+        fleet.failover().await?;
+    }
     Ok(fleet.figures)
 }
 
@@ -72,17 +80,36 @@ impl<'a> Fleet<'a> {
         eprintln!("{size} minions: connecting");
         let recording = msgpack::encode(&tokio::task::block_in_place(|| Recording::take(site))?)?;
         std::fs::write(site.path("recorded"), recording).context(|| "cannot keep the recording")?;
-        let master = site.start_master().await?;
-        let (probe, empty_kb) = (site.start_probe().await?, master.resident_kb()?);
+        site.make_keys()?;
         let work = Work::Minions { accepted_keys: site.accepted_keys(), recording: site.path("recorded") };
-        let mut swarm = Swarm::start(size, options.per_process as usize, &[site.address], &work).await?;
+        let make_swarm = Swarm::start(size, options.per_process as usize, &site.addresses, &work);
+        let mut figures = Figures::default();
+        let (mut swarm, masters, probe, empty_kb);
+        if site.database.is_some() {
+            swarm = make_swarm.await?;
+            figures.time("migrate the keys", site.migrate().await?, Growth::Linear);
+            masters = site.start_masters().await?;
+            (probe, empty_kb) = (site.start_probe().await?, masters.resident_kb()?);
+        } else {
+            masters = site.start_masters().await?;
+            (probe, empty_kb) = (site.start_probe().await?, masters.resident_kb()?);
+            swarm = make_swarm.await?;
+        }
+        let (started, cpu, database_cpu) = (Instant::now(), masters.cpu()?, site.database_cpu()?);
+        swarm.release().await?;
         swarm.until_connected(size).await?;
-        let figures = Figures::default();
-        let mut fleet = Fleet { options, size, swarm, _probe: probe, master, site, empty_kb, release: 1, figures };
+        figures.time("connect: all are in", started.elapsed(), Growth::Linear);
+        figures.time("connect: master CPU", masters.cpu()? - cpu, Growth::Linear);
+        if site.database.is_some() {
+            figures.time("connect: database CPU", site.database_cpu()?.saturating_sub(database_cpu), Growth::Linear);
+            let most = site.shares().await?.into_iter().max().unwrap_or(0);
+            figures.add("connect: most on one master", most as f64, Growth::None);
+        }
+        let mut fleet = Fleet { options, size, swarm, _probe: probe, masters, site, empty_kb, release: 1, figures };
 
-        let (since, cpu) = (Instant::now(), fleet.master.cpu()?);
+        let (since, cpu) = (Instant::now(), fleet.masters.cpu()?);
         fleet.settle().await;
-        let share = (fleet.master.cpu()? - cpu).div_duration_f64(since.elapsed());
+        let share = (fleet.masters.cpu()? - cpu).div_duration_f64(since.elapsed());
         fleet.note_memory("idle")?;
         fleet.figures.add("idle: master CPU (% of a core)", 100.0 * share, Growth::Linear);
         Ok(fleet)
@@ -90,29 +117,37 @@ impl<'a> Fleet<'a> {
 
     async fn ping(&mut self) -> Result<()> {
         eprintln!("{} minions: ping", self.size);
-        let echo = median(echo::rounds(self.options, self.size).await?);
-        let (mut printed, mut stored, mut cpu) = (Vec::new(), Vec::new(), Vec::new());
+        // The echo's one process could not hold as many connections as several masters do.
+        let echo = if self.site.database.is_none() { Some(echo::rounds(self.options, self.size).await?) } else { None };
+        let (mut printed, mut stored, mut cpu, mut database_cpu) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for _ in 0..self.options.runs {
+            let before = self.site.database_cpu()?;
             let job = self.ping_all().await?;
+            database_cpu.push(self.site.database_cpu()?.saturating_sub(before));
             printed.push(job.printed);
             stored.push(job.stored);
             cpu.push(job.cpu);
         }
         let stored = median(stored);
-        self.figures.time("bare echo", echo, Growth::Linear);
         self.figures.time("ping: printed", median(printed), Growth::Linear);
         self.figures.time("ping: printed and on disk", stored, Growth::Linear);
-        self.figures.add("ping / bare echo", stored.div_duration_f64(echo), Growth::None);
         self.figures.time("ping: master CPU", median(cpu), Growth::Linear);
+        match echo.map(median) {
+            Some(echo) => {
+                self.figures.time("bare echo", echo, Growth::Linear);
+                self.figures.add("ping / bare echo", stored.div_duration_f64(echo), Growth::None);
+            }
+            None => self.figures.time("ping: database CPU", median(database_cpu), Growth::Linear),
+        }
         Ok(())
     }
 
     async fn burst(&mut self) -> Result<()> {
         eprintln!("{} minions: large returns", self.size);
-        self.master.forget_peak()?;
+        self.masters.forget_peak()?;
         let job = self.job(self.size, &["--out=quiet", ALL, LARGE_FUNCTION]).await?;
         self.figures.time("100 KB from each", job.stored, Growth::Linear);
-        self.figures.add("100 KB from each: peak (MB)", self.master.peak_kb()? / 1024.0, Growth::Linear);
+        self.figures.add("100 KB from each: peak (MB)", self.masters.peak_kb()? / 1024.0, Growth::Linear);
         self.settle().await;
         self.note_memory("after 100 KB from each")
     }
@@ -120,7 +155,7 @@ impl<'a> Fleet<'a> {
     async fn highstate(&mut self) -> Result<()> {
         let (count, target) = (self.size.min(HIGHSTATE.0), HIGHSTATE.1);
         self.figures.add("highstate: minions", count as f64, Growth::None);
-        self.master.forget_peak()?;
+        self.masters.forget_peak()?;
         for (name, edited) in [("first", false), ("converged", false), ("shared pillar edited", true)] {
             eprintln!("{} minions: highstate, {name}", self.size);
             if edited {
@@ -137,7 +172,7 @@ impl<'a> Fleet<'a> {
                 self.figures.delays("meanwhile: ping of one minion", delays.pings);
             }
         }
-        self.figures.add("highstate: peak (MB)", self.master.peak_kb()? / 1024.0, Growth::None);
+        self.figures.add("highstate: peak (MB)", self.masters.peak_kb()? / 1024.0, Growth::None);
         Ok(())
     }
 
@@ -159,15 +194,15 @@ impl<'a> Fleet<'a> {
 
     async fn restart(mut self) -> Result<Fleet<'a>> {
         eprintln!("{} minions: restart", self.size);
-        self.master.stop()?;
+        self.masters.stop()?;
         self.swarm.until_connected(0).await?;
         let started = Instant::now();
-        self.master = self.site.start_master().await?;
+        self.masters = self.site.start_masters().await?;
         let all_back = async { self.swarm.until_connected(self.size).await.map(|()| started.elapsed()) };
         let (all_back, delays) = meanwhile(self.site, all_back).await?;
         self.figures.time("restart: all are back", all_back, Growth::Linear);
-        self.figures.time("restart: master CPU", self.master.cpu()?, Growth::Linear);
-        self.figures.add("restart: peak (MB)", self.master.peak_kb()? / 1024.0, Growth::Linear);
+        self.figures.time("restart: master CPU", self.masters.cpu()?, Growth::Linear);
+        self.figures.add("restart: peak (MB)", self.masters.peak_kb()? / 1024.0, Growth::Linear);
         // The first has waited for the real minion to get back in.
         let (first, later) = delays.pings.split_at(1);
         self.figures.time("restart: first answer of one minion", first[0], Growth::None);
@@ -176,20 +211,48 @@ impl<'a> Fleet<'a> {
         Ok(self)
     }
 
+    /// Kills the last master, which no command goes to.
+    async fn failover(&mut self) -> Result<()> {
+        const SPARE_DESCRIPTORS: usize = 1000;
+        let most = self.masters.0.first().map_or(Ok(0), Daemon::most_descriptors)?;
+        if self.size.div_ceil(self.masters.0.len() - 1) + SPARE_DESCRIPTORS > most {
+            eprintln!("{} minions: no failover, since the other masters may hold only {most} descriptors", self.size);
+            return Ok(());
+        }
+        eprintln!("{} minions: failover", self.size);
+        let (before, started) = (self.swarm.tally().await?.arrivals, Instant::now());
+        drop(self.masters.0.pop());
+        let mut arrivals = before;
+        until("the minions to be with the other masters", async || {
+            let tally = self.swarm.tally().await?;
+            arrivals = tally.arrivals;
+            // The hives may not have noticed the loss yet, so the masters that are left must agree.
+            let agree =
+                |shares: Vec<usize>| shares.len() == self.masters.0.len() && shares.iter().sum::<usize>() > self.size;
+            Ok(tally.connected == self.size && agree(self.site.shares().await?))
+        })
+        .await?;
+        self.figures.time("failover: all are back", started.elapsed(), Growth::Linear);
+        self.figures.add("failover: minions that moved", (arrivals - before) as f64, Growth::None);
+        let ping = self.ping_all().await?;
+        self.figures.time("failover: then a ping", ping.printed, Growth::Linear);
+        Ok(())
+    }
+
     /// A ping is not acknowledged. Its returns are written before they are printed, so syncing the job store once
     /// more gives a time by which the last was on disk.
     async fn ping_all(&self) -> Result<Job> {
-        let cpu = self.master.cpu()?;
+        let cpu = self.masters.cpu()?;
         let printed = self.site.exec(&[ALL, "test.ping"]).await?;
         let ended = Instant::now();
         self.site.sync_job_store()?;
-        let job = Job { printed, stored: printed + ended.elapsed(), cpu: self.master.cpu()? - cpu };
+        let job = Job { printed, stored: printed + ended.elapsed(), cpu: self.masters.cpu()? - cpu };
         self.expect_printed("True", self.size).map(|()| job)
     }
 
     /// Runs a command, and waits until the master has acknowledged `count` returns.
     async fn job(&mut self, count: usize, arguments: &[&str]) -> Result<Job> {
-        let (mut tally, cpu) = (self.swarm.tally().await?, self.master.cpu()?);
+        let (mut tally, cpu) = (self.swarm.tally().await?, self.masters.cpu()?);
         let (wanted, started) = (tally.acknowledged + count, steady_time());
         let printed = self.site.exec(arguments).await?;
         until("every return to be acknowledged", async || {
@@ -197,7 +260,7 @@ impl<'a> Fleet<'a> {
             Ok(tally.acknowledged >= wanted)
         })
         .await?;
-        Ok(Job { printed, stored: printed.max(tally.last_acknowledged - started), cpu: self.master.cpu()? - cpu })
+        Ok(Job { printed, stored: printed.max(tally.last_acknowledged - started), cpu: self.masters.cpu()? - cpu })
     }
 
     fn expect_printed(&self, text: &str, count: usize) -> Result<()> {
@@ -217,7 +280,7 @@ impl<'a> Fleet<'a> {
     }
 
     fn note_memory(&mut self, when: &str) -> Result<()> {
-        let resident = self.master.resident_kb()?;
+        let resident = self.masters.resident_kb()?;
         let each = (resident - self.empty_kb) / self.size as f64;
         self.figures.add(&format!("{when}: master (MB)"), resident / 1024.0, Growth::Linear);
         self.figures.add(&format!("{when}: for each minion (KB)"), each, Growth::None);
@@ -268,7 +331,7 @@ async fn meanwhile<T>(site: &Site, work: impl Future<Output = Result<T>>) -> Res
 /// A real minion that has a master to itself, and nothing to do while the rest is measured.
 pub struct IdleMinion {
     minion: Daemon,
-    _master: Daemon,
+    _master: Masters,
     _site: Site,
     since: Instant,
     cpu: Duration,
@@ -276,8 +339,8 @@ pub struct IdleMinion {
 
 impl IdleMinion {
     pub async fn start(brine: &Path) -> Result<IdleMinion> {
-        let site = Site::create(brine, 0)?;
-        let (master, minion) = (site.start_master().await?, site.start_probe().await?);
+        let site = Site::create(brine, 1, 0)?;
+        let (master, minion) = (site.start_masters().await?, site.start_probe().await?);
         // A grain target waits for the grains that it gathers on connecting.
         site.exec(&["--preview-target", "-G", "id:*"]).await?;
         Ok(IdleMinion { cpu: minion.cpu()?, since: Instant::now(), minion, _master: master, _site: site })

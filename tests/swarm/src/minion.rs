@@ -139,7 +139,7 @@ impl Minion {
         link.ask(Question::Grains { starting: !self.started.replace(true) }, body).await?;
         link.send(&ToMaster::Gathered, Bytes::new());
         if link.outbox.closed().is_none() && !link.settled.replace(true) {
-            self.hive.count(|tally| tally.connected += 1);
+            self.hive.count(|tally| (tally.connected, tally.arrivals) = (tally.connected + 1, tally.arrivals + 1));
         }
         Ok(())
     }

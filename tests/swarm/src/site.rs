@@ -1,4 +1,4 @@
-//! A master's folder, with its configuration and trees, and the commands that are run against it.
+//! The masters' folders, with their configuration and trees, and the commands that are run against the first.
 
 use std::fs::{self, File};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
@@ -7,11 +7,12 @@ use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use brine_client::Client;
-use brine_data::{Context, Map, Result, bail, map};
+use brine_data::{Args, Context, Map, Result, Value, bail, error, map};
 use tempfile::TempDir;
 use tokio::process::Command;
 
-use crate::daemon::Daemon;
+use crate::daemon::{Daemon, Masters};
+use crate::database::Database;
 use crate::swarm::until;
 
 /// The one real minion. No target for the simulated ones matches it.
@@ -66,14 +67,17 @@ pub fn own_grains(number: usize) -> Map {
 pub struct Site {
     home: TempDir,
     brine: PathBuf,
-    pub address: SocketAddr,
+    pub addresses: Vec<SocketAddr>,
+    /// There is one if there are several masters.
+    pub database: Option<Database>,
 }
 
 impl Site {
-    pub fn create(brine: &Path, minions: usize) -> Result<Site> {
+    pub fn create(brine: &Path, masters: u8, minions: usize) -> Result<Site> {
         let home = tempfile::Builder::new().prefix("swarm-").tempdir().context(|| "cannot make a folder")?;
-        let free = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|listener| listener.local_addr());
-        let site = Site { home, brine: brine.to_owned(), address: free.context(|| "cannot find a free port")? };
+        let database = (masters > 1).then(Database::start).transpose()?;
+        let addresses = free_addresses(masters).context(|| "cannot find a free port")?;
+        let site = Site { home, brine: brine.to_owned(), addresses, database };
         site.write_configuration()?;
         site.write_states()?;
         site.write_pillar(minions)?;
@@ -92,7 +96,49 @@ impl Site {
         brine_wire::key_folder(&self.path("master/pki")).join("minions")
     }
 
+    /// Gives the masters their key, and the folder for accepted ones.
+    pub fn make_keys(&self) -> Result<()> {
+        brine_wire::KeyPair::load_or_create(&brine_wire::key_folder(&self.path("master/pki")), "master")?;
+        brine_system::private::create_dir(&self.accepted_keys())
+    }
+
+    /// Moves the first master's keys to the database, as an operator would.
+    pub async fn migrate(&self) -> Result<Duration> {
+        let (started, mut command) = (Instant::now(), Command::new(&self.brine));
+        let output = command.arg("migrate").arg("-c").arg(self.path("master")).output().await;
+        match output.context(|| "cannot run migrate")? {
+            output if output.status.success() => Ok(started.elapsed()),
+            output => bail!("migrate failed: {}", String::from_utf8_lossy(&output.stderr)),
+        }
+    }
+
+    /// How many minions each master holds, the real one included.
+    pub async fn shares(&self) -> Result<Vec<usize>> {
+        let listed = self.client().run("manage.masters", Args::default()).await?.value;
+        let share = |master: &Value| usize::try_from(master.get("minions")?.as_i64()?).ok();
+        let shares = listed.get("masters").and_then(Value::as_list).and_then(|all| all.iter().map(share).collect());
+        shares.ok_or_else(|| error!("manage.masters gave {listed}"))
+    }
+
+    pub fn database_cpu(&self) -> Result<Duration> {
+        self.database.as_ref().map_or(Ok(Duration::ZERO), Database::cpu)
+    }
+
+    /// What the masters last had to say.
+    pub fn ends_of_logs(&self) -> String {
+        let end = |name: String| {
+            let log = fs::read_to_string(self.path(&name).join("daemon.log")).unwrap_or_default();
+            let lines: Vec<&str> = log.lines().collect();
+            lines[lines.len().saturating_sub(10)..].iter().map(|line| format!("{name}: {line}\n")).collect::<String>()
+        };
+        self.masters().map(end).collect()
+    }
+
+    /// A database has committed a return before anyone is shown it.
     pub fn sync_job_store(&self) -> Result<()> {
+        if self.database.is_some() {
+            return Ok(());
+        }
         let sync = |entry: std::io::Result<fs::DirEntry>| File::open(entry?.path())?.sync_data();
         let segments = fs::read_dir(self.path("master/state/store/jobs"));
         segments.and_then(|mut segments| segments.try_for_each(sync)).context(|| "cannot sync the job store")
@@ -104,11 +150,13 @@ impl Site {
         self.write("pillar/shared.yaml", &format!("release: {release}\nsettings:\n{settings}"))
     }
 
-    pub async fn start_master(&self) -> Result<Daemon> {
-        let master = Daemon::start(&self.brine, "master", &self.path("master"))?;
-        let client = self.client();
-        until("the master to start", async || Ok(client.fire("swarm/ready", Map::new()).await.is_ok())).await?;
-        Ok(master)
+    pub async fn start_masters(&self) -> Result<Masters> {
+        let start = |name: String| Daemon::start(&self.brine, "master", &self.path(&name));
+        let masters = Masters(self.masters().map(start).collect::<Result<_>>()?);
+        for client in self.masters().map(|name| Client::new(self.path(&name).join("sock"))) {
+            until("a master to start", async || Ok(client.fire("swarm/ready", Map::new()).await.is_ok())).await?;
+        }
+        Ok(masters)
     }
 
     pub async fn start_probe(&self) -> Result<Daemon> {
@@ -159,11 +207,21 @@ impl Site {
                 + &format!("state_dir: {root}/state\n")
         };
         let roots = |name: &str| format!("{{base: ['{}']}}", self.path(name).display());
-        let (host, port) = (self.address.ip(), self.address.port());
         let trees = format!("file_roots: {}\npillar_roots: {}\n", roots("states"), roots("pillar"));
-        let port_settings = format!("interface: {host}\nret_port: {port}\nauto_accept: true\n");
-        self.write("master/master", &(places("master") + &trees + &port_settings))?;
-        self.write("probe/minion", &format!("{}id: {PROBE}\nmaster: {host}\nmaster_port: {port}\n", places(PROBE)))
+        let store = self.database.as_ref().map_or("embedded", |database| &database.url);
+        for (name, address) in self.masters().zip(&self.addresses) {
+            let (host, port) = (address.ip(), address.port());
+            let own = format!("interface: {host}\nret_port: {port}\nauto_accept: true\nstore: {store}\n");
+            self.write(&format!("{name}/master"), &(places(&name) + &trees + &own))?;
+        }
+        let listed: Vec<String> = self.addresses.iter().map(SocketAddr::to_string).collect();
+        self.write("probe/minion", &format!("{}id: {PROBE}\nmaster: [{}]\n", places(PROBE), listed.join(", ")))
+    }
+
+    /// The names of their folders.
+    fn masters(&self) -> impl Iterator<Item = String> {
+        (1..=self.addresses.len())
+            .map(|number| if number == 1 { "master".to_owned() } else { format!("master{number}") })
     }
 
     fn write_states(&self) -> Result<()> {
@@ -193,4 +251,9 @@ impl Site {
         let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
         folder.and_then(|()| fs::write(&path, text)).context(|| format!("cannot write {}", path.display()))
     }
+}
+
+fn free_addresses(count: u8) -> std::io::Result<Vec<SocketAddr>> {
+    let held = (0..count).map(|_| TcpListener::bind((Ipv4Addr::LOCALHOST, 0))).collect::<std::io::Result<Vec<_>>>()?;
+    held.iter().map(TcpListener::local_addr).collect()
 }

@@ -24,7 +24,7 @@ struct Member {
 }
 
 impl Swarm {
-    /// Returns once all keys are made, which is when connecting begins.
+    /// Returns once all keys are made. Minions wait for [`Swarm::release`].
     pub async fn start(size: usize, per_process: usize, addresses: &[SocketAddr], work: &Work) -> Result<Swarm> {
         let (processes, mut members) = (size.div_ceil(per_process), Vec::new());
         for index in 0..processes {
@@ -43,13 +43,24 @@ impl Swarm {
         Ok(swarm)
     }
 
+    pub async fn release(&mut self) -> Result<()> {
+        self.tell(hive::RELEASE).await.map(drop)
+    }
+
     pub async fn tally(&mut self) -> Result<Tally> {
+        self.tell(hive::POLL).await
+    }
+
+    async fn tell(&mut self, byte: u8) -> Result<Tally> {
         let mut sum = Tally::default();
-        for Member { input, output, .. } in &mut self.0 {
-            input.write_all(&[0]).await.context(|| "a hive has gone")?;
+        for Member { input, .. } in &mut self.0 {
+            input.write_all(&[byte]).await.context(|| "a hive has gone")?;
+        }
+        for Member { output, .. } in &mut self.0 {
             let answer = read_counted(output, 1024).await?.ok_or_else(|| error!("a hive has gone"))?;
             let tally: Tally = msgpack::decode(&answer)?;
             sum.connected += tally.connected;
+            sum.arrivals += tally.arrivals;
             sum.acknowledged += tally.acknowledged;
             sum.last_acknowledged = sum.last_acknowledged.max(tally.last_acknowledged);
         }
@@ -57,7 +68,9 @@ impl Swarm {
     }
 
     pub async fn until_connected(&mut self, count: usize) -> Result<()> {
-        until(&format!("{count} minions to be connected"), async || Ok(self.tally().await?.connected == count)).await
+        let waited = until("minions to connect", async || Ok(self.tally().await?.connected == count)).await;
+        let connected = self.tally().await?.connected;
+        waited.map_err(|error| error.within(format_args!("{connected} are connected, not {count}")))
     }
 }
 

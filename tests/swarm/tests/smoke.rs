@@ -15,3 +15,15 @@ fn every_part_runs_on_a_small_swarm_in_several_processes() {
         assert!(figure.get("extrapolated_to_100000").is_some(), "{name}");
     }
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn every_part_runs_on_three_masters() {
+    let arguments = ["--masters", "3", "--sizes", "30", "--per-process", "20", "--runs", "1", "--hasty"];
+    let output = Command::new(env!("CARGO_BIN_EXE_brine-swarm")).args(arguments).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let printed = String::from_utf8(output.stdout).unwrap();
+    for name in ["connect: most on one master", "ping: database CPU", "failover: all are back"] {
+        assert!(printed.contains(name), "{printed}");
+    }
+}
