@@ -11,9 +11,9 @@ use brine_wire::Jid;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-const LARGE: usize = 1 << 20;
+pub const LARGE: usize = 1 << 20;
 /// Starts a note. No MessagePack value starts with it.
-const NOTE: u8 = 0xc1;
+pub const NOTE: u8 = 0xc1;
 
 pub struct Large {
     folder: PathBuf,

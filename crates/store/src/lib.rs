@@ -5,9 +5,11 @@ mod embedded;
 pub mod events;
 mod grain_files;
 mod index;
+pub mod keys;
 mod large;
 pub mod mine;
 mod mine_files;
+pub mod postgres;
 mod records;
 mod segments;
 pub mod tokens;
@@ -19,6 +21,7 @@ use brine_data::{Result, msgpack};
 use brine_wire::{Jid, MinionId, Outcome};
 use bytes::Bytes;
 pub use embedded::Embedded;
+pub use postgres::Postgres;
 pub use records::{Record, Release, Staged, StoredJob};
 
 pub trait Store: Send + Sync {

@@ -59,21 +59,35 @@ impl fmt::Display for MinionId {
 #[serde(try_from = "String", into = "String")]
 pub struct Jid(Timestamp);
 
+/// The remainder of all the master's ids that this process makes, or -1 if no other master makes any.
+static LANE: AtomicI64 = AtomicI64::new(-1);
+
 impl Jid {
+    /// How many masters can make ids without ever making the same.
+    pub const LANES: u8 = 64;
+
     /// Later than every id that this process has made.
     pub fn for_master() -> Jid {
-        Jid::next(0)
+        match LANE.load(Ordering::Relaxed) {
+            ..0 => Jid::next(0, 2),
+            remainder => Jid::next(remainder, 2 * i64::from(Jid::LANES)),
+        }
+    }
+
+    /// From now on, [`Jid::for_master`] gives no id that a process in another lane could give.
+    pub fn keep_to_lane(lane: u8) {
+        LANE.store(2 * i64::from(lane % Jid::LANES), Ordering::Relaxed);
     }
 
     /// For a job that a minion starts itself.
     pub fn for_minion() -> Jid {
-        Jid::next(1)
+        Jid::next(1, 2)
     }
 
-    fn next(parity: i64) -> Jid {
+    fn next(remainder: i64, step: i64) -> Jid {
         static LAST: AtomicI64 = AtomicI64::new(0);
         let now = calendar_micros();
-        let after = |last: i64| (now.max(last + 2) & !1) | parity;
+        let after = |last: i64| now.max(last + step) / step * step + remainder;
         let (Ok(last) | Err(last)) = LAST.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |last| Some(after(last)));
         Jid::from_micros(after(last))
     }

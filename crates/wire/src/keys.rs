@@ -29,6 +29,10 @@ impl PublicKey {
         raw.map(PublicKey).ok_or_else(|| error!("not an Ed25519 public key"))
     }
 
+    pub fn from_pem(pem: &[u8]) -> Result<PublicKey> {
+        PublicKey::from_der(&unarmour(pem)?)
+    }
+
     pub fn to_der(self) -> Vec<u8> {
         [&SPKI_PREFIX[..], &self.0].concat()
     }
@@ -64,6 +68,10 @@ impl KeyPair {
     pub fn generate() -> Result<KeyPair> {
         let document = Ed25519KeyPair::generate_pkcs8(&SystemRandom::new()).context(|| "cannot make a key")?;
         KeyPair::from_pkcs8(document.as_ref().to_vec())
+    }
+
+    pub fn from_pem(pem: &[u8]) -> Result<KeyPair> {
+        KeyPair::from_pkcs8(unarmour(pem)?)
     }
 
     fn from_pkcs8(pkcs8: Vec<u8>) -> Result<KeyPair> {
@@ -164,6 +172,11 @@ fn read_armoured(path: &Path) -> Result<Option<Vec<u8>>> {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         read => read.context(|| format!("cannot read {}", path.display()))?,
     };
+    unarmour(text.as_bytes()).map(Some).map_err(|_| error!("{} does not hold a key in PEM form", path.display()))
+}
+
+fn unarmour(pem: &[u8]) -> Result<Vec<u8>> {
+    let text = String::from_utf8_lossy(pem);
     let body: String = text.lines().map(str::trim).filter(|line| !line.starts_with("-----")).collect();
-    BASE64_STANDARD.decode(body).map(Some).map_err(|_| error!("{} does not hold a key in PEM form", path.display()))
+    BASE64_STANDARD.decode(body).map_err(|_| error!("it does not hold a key in PEM form"))
 }

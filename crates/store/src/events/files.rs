@@ -1,8 +1,7 @@
 //! The event log as small files that are appended to and dropped whole.
 //!
-//! A file is named after the number that precedes its events, and starts with [`MAGIC`]. An entry is a length, a
-//! CRC-32, the number, the cause, the length of the tag, the tag and the data. Each run of the master starts a new
-//! file, so nothing is ever written behind a torn entry.
+//! A file is named after the number that precedes its events, and starts with [`MAGIC`]. Each run of the master
+//! starts a new file, so nothing is ever written behind a torn entry.
 
 use std::collections::VecDeque;
 use std::fs::{self, File};
@@ -13,9 +12,10 @@ use std::time::{Duration, SystemTime};
 use brine_data::{Context, Result, bail};
 use brine_system::private::{self, Durability};
 use brine_wire::time::calendar_micros;
-use bytes::{Buf, BufMut, Bytes};
+use bytes::{Buf, Bytes};
 use parking_lot::Mutex;
 
+use super::packing::{read_entry, write_entry};
 use super::{Entry, EventLog};
 use crate::Retention;
 
@@ -237,26 +237,4 @@ fn number_record(number: u64) -> Vec<u8> {
 
 fn read_number(path: &Path) -> Option<u64> {
     str::from_utf8(fs::read(path).ok()?.strip_prefix(MAGIC)?).ok()?.strip_suffix('\n')?.parse().ok()
-}
-
-fn write_entry(out: &mut Vec<u8>, Entry { number, cause, tag, data }: &Entry) -> Result<()> {
-    let length = |bytes: usize| u32::try_from(bytes).context(|| "an event is too large to store");
-    let parts =
-        [&number.to_be_bytes(), &cause.to_be_bytes(), &length(tag.len())?.to_be_bytes()[..], tag.as_bytes(), data];
-    let mut checksum = crc32fast::Hasher::new();
-    parts.iter().for_each(|part| checksum.update(part));
-    out.put_u32(length(parts.iter().map(|part| part.len()).sum())?);
-    out.put_u32(checksum.finalize());
-    parts.iter().for_each(|part| out.put_slice(part));
-    Ok(())
-}
-
-/// `None` for an entry that is cut short or damaged.
-fn read_entry(bytes: &mut Bytes) -> Option<Entry> {
-    let take = |from: &mut Bytes, length: u32| (length as usize <= from.len()).then(|| from.split_to(length as usize));
-    let (length, checksum) = (bytes.try_get_u32().ok()?, bytes.try_get_u32().ok()?);
-    let mut rest = take(bytes, length).filter(|body| crc32fast::hash(body) == checksum)?;
-    let (number, cause, tag_length) = (rest.try_get_u64().ok()?, rest.try_get_u64().ok()?, rest.try_get_u32().ok()?);
-    let tag = String::from_utf8(take(&mut rest, tag_length)?.to_vec()).ok()?;
-    Some(Entry { number, cause, tag, data: rest })
 }

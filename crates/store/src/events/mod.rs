@@ -1,6 +1,7 @@
 //! The numbered log of events. Every method may block.
 
 mod files;
+pub(crate) mod packing;
 #[cfg(test)]
 mod tests;
 
