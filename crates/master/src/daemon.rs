@@ -7,7 +7,8 @@ use std::time::Duration;
 use brine_config::Config;
 use brine_data::{Context, Result};
 use brine_store::events::EventFiles;
-use brine_store::{Embedded, Store};
+use brine_store::tokens::TokenFiles;
+use brine_store::{Embedded, Postgres, Store};
 use brine_system::daemon;
 use brine_wire::Acceptor;
 use brine_wire::local::SOCKET;
@@ -15,7 +16,8 @@ use brine_wire::sockets::{PrivateListener, Signal, Signals};
 use parking_lot::RwLock;
 use tokio::time::sleep;
 
-use crate::bus::Bus;
+use crate::bus::{Bus, Recorder};
+use crate::cluster::{self, Cluster};
 use crate::dispatch::Dispatcher;
 use crate::keys::Keys;
 use crate::reactor::Reactor;
@@ -45,6 +47,11 @@ impl Master {
         self.settings.read().clone()
     }
 
+    /// If the store is shared with other masters.
+    pub fn database(&self) -> Option<&Postgres> {
+        self.surroundings.cluster.as_ref().map(|cluster| &cluster.database)
+    }
+
     /// Does work that may block on another thread. A panic there is an error here.
     pub async fn blocking<T: Send + 'static>(
         self: &Arc<Self>,
@@ -59,6 +66,14 @@ pub fn store_folder(config: &Config) -> PathBuf {
     config.state_dir().join("store")
 }
 
+pub fn event_folder(config: &Config) -> PathBuf {
+    config.state_dir().join("events")
+}
+
+pub fn token_files(config: &Config) -> TokenFiles {
+    TokenFiles::new(config.state_dir().join("api_tokens"))
+}
+
 /// Runs the daemon until SIGTERM or SIGINT.
 pub fn run(config: Config) -> Result<()> {
     let _claim = daemon::claim(config.state_dir(), "master")?;
@@ -66,23 +81,31 @@ pub fn run(config: Config) -> Result<()> {
     daemon::keep_heap_small();
     let runtime = tokio::runtime::Builder::new_multi_thread().thread_stack_size(STACK_BYTES).enable_all().build();
     let runtime = runtime.context(|| "cannot start")?;
-    let (bus, recorder) = Bus::open(EventFiles::open(&config.state_dir().join("events"))?, &config)?;
-    let ended = runtime.block_on(serve(config, bus));
+    let cluster = Cluster::reach(&config)?;
+    let (bus, recorder) = match &cluster {
+        Some(cluster) => (Bus::shared(&cluster.database, &config)?, None),
+        None => Bus::open(EventFiles::open(&event_folder(&config))?, &config).map(|(bus, own)| (bus, Some(own)))?,
+    };
+    let ended = runtime.block_on(serve(config, bus, cluster));
     runtime.shutdown_timeout(Duration::from_secs(1));
     // Last, so that no sender is told that an event was taken which is then not kept.
-    ended.and(recorder.finish())
+    ended.and(recorder.map_or(Ok(()), Recorder::finish))
 }
 
-async fn serve(config: Config, bus: Arc<Bus>) -> Result<()> {
+async fn serve(config: Config, bus: Arc<Bus>, cluster: Option<Arc<Cluster>>) -> Result<()> {
     let mut signals = Signals::watch()?;
-    let surroundings = Arc::new(OnMaster::default());
+    let database = cluster.as_ref().map(|cluster| cluster.database.clone());
+    let surroundings = Arc::new(OnMaster::new(cluster));
     let settings = Arc::new(Settings::new(config, &surroundings)?);
     let config = settings.config.clone();
-    let (port, keys) = (network::bind(&config).await?, Keys::new(&config));
+    let (port, keys) = (network::bind(&config).await?, Keys::within(&config, database.as_ref()));
     let acceptor = Acceptor::new(&keys.own_pair()?)?;
-    let store: Arc<dyn Store> = Arc::new(Embedded::open(&store_folder(&config))?);
-    let (dispatcher, mut halted) = Dispatcher::start(store.clone(), bus.clone(), settings.max_event_size)?;
-    let roster = Roster::new(keys, store.clone(), dispatcher.clone())?;
+    let store: Arc<dyn Store> = match &database {
+ Some(database) => Arc::new(database.clone()),
+ None => Arc::new(Embedded::open(&store_folder(&config))?),
+};
+    let (dispatcher, mut halted) = Dispatcher::start(store.clone(), bus.clone(), &surroundings, settings.max_event_size)?;
+    let roster = Roster::new(keys, store.clone(), database, dispatcher.clone())?;
     let commands = Arc::new(PrivateListener::bind(&config.sock_dir().join(SOCKET))?);
     commands.share(settings.rules.admits_others())?;
     let salt_sockets = SaltSockets::bind(config.sock_dir())?;
@@ -90,7 +113,10 @@ async fn serve(config: Config, bus: Arc<Bus>) -> Result<()> {
     let (settings, reactor) = (RwLock::new(settings), Reactor::default());
     let master = Arc::new(Master { settings, bus, store, roster, dispatcher, reactor, surroundings });
     master.surroundings.attach(&master);
-    master.blocking(orchestrate::take_up).await?;
+    match &master.surroundings.cluster {
+ Some(cluster) => cluster::attend(&master, cluster),
+ None => master.blocking(orchestrate::take_up).await?,
+}
     reactor::start(&master)?;
     schedule::start(&master)?;
     metrics::start(&master)?;
@@ -134,9 +160,14 @@ async fn keep_house(master: Arc<Master>) {
             daemon::trim_heap();
             let retention = master.settings().retention;
             retention.age.into_iter().for_each(|age| master.dispatcher.write_off(age));
-            master.store.prune(retention).and(master.bus.tidy(&master.settings().config)).and(master.roster.accepted())
+            let is_our_chore = master.database().map_or(Ok(true), |database| database.has_duty("pruning"));
+            let pruned = is_our_chore.and_then(|is_ours| if is_ours { master.store.prune(retention) } else { Ok(()) });
+            pruned.and(master.bus.tidy(&master.settings().config)).and(master.roster.accepted())
         });
-        if let Err(error) = kept.await {
+        // An outage has been reported already.
+        if let Err(error) = kept.await
+            && master.database().and_then(Postgres::outage).is_none()
+        {
             tracing::error!("{error}");
         }
         sleep(HOUSEKEEPING).await;

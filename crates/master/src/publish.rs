@@ -48,7 +48,7 @@ pub fn publish_secretly(
     } else if job.calls.is_empty() || job.subset == Some(0) {
         bail!("a job needs a function, and a subset of at least 1");
     }
-    let minions = pick(master, minions, job.subset);
+    let minions = pick(master, minions, job.subset)?;
     let mut stored = StoredJob {
         jid: Jid::for_master(),
         user,
@@ -69,9 +69,8 @@ pub fn publish_secretly(
         bail!("a job of {} bytes is over max_return_size, which is {}", spec.len(), settings.max_return_size);
     }
     if !secrecy.is_none() {
-        let veil = Veil::new(secrecy);
-        stored.calls = veil.calls(&stored.calls);
-        master.surroundings.veils.draw(stored.jid, veil, &stored.minions);
+        stored.calls = Veil::new(secrecy).calls(&stored.calls);
+        master.surroundings.veils.draw(stored.jid, secrecy, &stored.minions);
     }
     let details = map! {
         "jid" => &stored.jid,
@@ -88,15 +87,15 @@ pub fn publish_secretly(
     Ok((published, master.dispatcher.publish(stored, spec, job.progress, followed)?))
 }
 
-fn pick(master: &Master, mut minions: Vec<MinionId>, subset: Option<usize>) -> Vec<MinionId> {
+fn pick(master: &Master, mut minions: Vec<MinionId>, subset: Option<usize>) -> Result<Vec<MinionId>> {
     if let Some(count) = subset {
-        let present = master.roster.present();
+        let present = master.roster.everywhere()?;
         fastrand::shuffle(&mut minions);
         minions.sort_by_key(|minion| !present.contains_key(minion));
         minions.truncate(count);
         minions.sort();
     }
-    minions
+    Ok(minions)
 }
 
 fn terms(settings: &Settings, job: &Job, targets: usize) -> Result<Terms> {

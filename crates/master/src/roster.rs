@@ -1,13 +1,15 @@
-//! Which minions are accepted and which are connected. The key files have the last word.
+//! Which minions are accepted and which are connected. The stored keys have the last word.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::net::IpAddr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, SystemTime};
 
 use brine_cache::Digest;
 use brine_data::{Result, bail};
-use brine_store::Store;
+use brine_store::postgres::{Note, Presence};
+use brine_store::{Postgres, Store};
 use brine_system::daemon;
 use brine_wire::delivery::Session;
 use brine_wire::message::{self, ToMinion};
@@ -29,6 +31,8 @@ pub struct Roster {
     pub grains: GrainCache,
     dispatcher: Dispatcher,
     store: Arc<dyn Store>,
+    database: Option<Postgres>,
+    admitted: AtomicU64,
     listing: Mutex<Listing>,
     grain_modules: Mutex<Option<Vec<(String, Digest)>>>,
     peers: Mutex<HashMap<MinionId, Vec<Peer>>>,
@@ -39,6 +43,8 @@ struct Listing {
     ids: Arc<Vec<MinionId>>,
     /// The folder's time of change, for as long as which the listing holds.
     holds_for: Option<SystemTime>,
+    /// The database's version of the keys.
+    version: i64,
 }
 
 #[derive(Clone)]
@@ -52,14 +58,20 @@ pub struct Peer {
     pub takes_jobs: bool,
 }
 
+impl Peer {
+    fn presence(&self) -> Presence {
+        Presence { address: self.address.to_string(), version: self.version.clone() }
+    }
+}
+
 impl Roster {
-    pub fn new(keys: Keys, store: Arc<dyn Store>, dispatcher: Dispatcher) -> Result<Roster> {
-        let grains = GrainCache::load(store.clone())?;
-        let (listing, grain_modules, peers) = Default::default();
-        let roster = Roster { keys, grains, dispatcher, store, listing, grain_modules, peers };
-        let accepted = roster.accepted()?;
+    pub fn new(keys: Keys, store: Arc<dyn Store>, database: Option<Postgres>, dispatcher: Dispatcher) -> Result<Roster> {
+        let grains = GrainCache::load(store.clone(), database.clone())?;
+        let (admitted, listing, grain_modules, peers) = Default::default();
+        let roster = Roster { keys, grains, dispatcher, store, database, admitted, listing, grain_modules, peers };
+        // In this order, since another master may be accepting a key.
+        let (holders, accepted) = (roster.store.mine().holders()?, roster.accepted()?);
         roster.grains.retain(|minion| accepted.binary_search(minion).is_ok());
-        let holders = roster.store.mine().holders()?;
         holders.iter().filter(|minion| accepted.binary_search(minion).is_err()).for_each(|gone| roster.drop_mine(gone));
         Ok(roster)
     }
@@ -67,6 +79,9 @@ impl Roster {
     /// In order of id. Minions whose keys have gone are disconnected on the way. It may block.
     pub fn accepted(&self) -> Result<Arc<Vec<MinionId>>> {
         let mut listing = self.listing.lock();
+        if let Some(database) = &self.database {
+            return self.follow_changes(database, &mut listing).map(|()| listing.ids.clone());
+        }
         let changed = daemon::last_change(&self.keys.folder_of(KeyState::Accepted));
         if changed.is_none() || changed != listing.holds_for {
             let holds_for = changed.filter(|changed| changed.elapsed().is_ok_and(|age| age > SETTLED));
@@ -74,9 +89,30 @@ impl Roster {
             let mut suspects: Vec<MinionId> = self.peers.lock().keys().chain(listing.ids.iter()).cloned().collect();
             suspects.retain(|minion| ids.binary_search(minion).is_err());
             suspects.iter().try_for_each(|minion| self.verify(minion))?;
-            *listing = Listing { ids, holds_for };
+            *listing = Listing { ids, holds_for, version: 0 };
         }
         Ok(listing.ids.clone())
+    }
+
+    fn follow_changes(&self, database: &Postgres, listing: &mut Listing) -> Result<()> {
+        let (changes, version) = database.accepted_since(listing.version)?;
+        if changes.is_empty() {
+            return Ok(());
+        }
+        let mut ids: BTreeSet<MinionId> = listing.ids.iter().cloned().collect();
+        for (minion, is_accepted) in changes {
+            let was_accepted = if is_accepted { !ids.insert(minion.clone()) } else { ids.remove(&minion) };
+            if was_accepted || self.peers.lock().contains_key(&minion) {
+                self.verify(&minion)?;
+            }
+        }
+        (listing.ids, listing.version) = (Arc::new(Vec::from_iter(ids)), version);
+        Ok(())
+    }
+
+    /// For a connection that is being admitted. It may block.
+    pub fn next_number(&self) -> Result<u64> {
+        self.database.as_ref().map_or_else(|| Ok(self.admitted.fetch_add(1, Ordering::Relaxed) + 1), Postgres::next_session)
     }
 
     /// Someone says that a key has changed. It may block.
@@ -133,15 +169,42 @@ impl Roster {
     pub fn note_grain_modules(&self, modules: Vec<(String, Digest)>) {
         let mut known = self.grain_modules.lock();
         if known.as_ref().is_some_and(|known| *known != modules) {
-            for (minion, peer) in self.present() {
-                self.grains.expect(&minion);
-                peer.outbox.push(message::pack(&ToMinion::GatherGrains, Bytes::new()));
-            }
+            self.everywhere().unwrap_or_default().keys().for_each(|minion| self.grains.expect(minion));
+            self.ask_for_grains();
+            self.dispatcher.tell(|| Note::GatherGrains);
         }
         *known = Some(modules);
     }
 
-    /// The connections that take jobs.
+    pub fn ask_for_grains(&self) {
+        for (minion, peer) in self.present() {
+            self.grains.expect(&minion);
+            peer.outbox.push(message::pack(&ToMinion::GatherGrains, Bytes::new()));
+        }
+    }
+
+    /// Says that a minion is gathering its grains, or has sent all that it is going to.
+    pub fn gathering(&self, minion: &MinionId, has_begun: bool) {
+        if has_begun {
+            self.grains.expect(minion);
+            self.dispatcher.tell(|| Note::Gathering { minion: minion.clone() });
+        } else {
+            self.grains.stop_expecting(minion);
+            self.dispatcher.tell(|| Note::Gathered { minion: minion.clone() });
+        }
+    }
+
+    /// The minions that take jobs from this master or any other. It may block.
+    pub fn everywhere(&self) -> Result<BTreeMap<MinionId, Presence>> {
+        let own = || Ok(self.present().into_iter().map(|(minion, peer)| (minion, peer.presence())).collect());
+        self.database.as_ref().map_or_else(own, Postgres::present)
+    }
+
+    pub fn presence(&self, session: &Session) -> Option<Presence> {
+        self.peers.lock().get(&session.minion)?.iter().find(|peer| peer.number == session.number).map(Peer::presence)
+    }
+
+    /// This master's connections that take jobs.
     pub fn present(&self) -> BTreeMap<MinionId, Peer> {
         let peers = self.peers.lock();
         let present =

@@ -7,15 +7,17 @@ use brine_config::Config;
 use brine_data::{Result, bail};
 use brine_engine::TreeServer;
 use brine_store::Retention;
+use brine_store::postgres::SharedTokens;
 
 use crate::access::{Logins, PeerRules, Rules};
 use crate::audit::Audit;
+use crate::daemon::token_files;
 use crate::keys::Policy;
 use crate::surroundings::OnMaster;
 
 /// A running daemon cannot take a change of these.
-const FIXED: [&str; 7] =
-    ["interface", "ret_port", "pki_dir", "state_dir", "sock_dir", "metrics_port", "metrics_interface"];
+const FIXED: [&str; 8] =
+    ["interface", "ret_port", "pki_dir", "state_dir", "sock_dir", "metrics_port", "metrics_interface", "store"];
 
 pub struct Settings {
     pub config: Arc<Config>,
@@ -34,11 +36,12 @@ pub struct Settings {
 impl Settings {
     pub fn new(config: Config, surroundings: &Arc<OnMaster>) -> Result<Settings> {
         const SMALLEST_LIMIT: usize = 64 << 10;
-        const LARGEST_LIMIT: usize = 2 << 30;
+        // PostgreSQL takes no value of a gigabyte.
+        let largest: usize = if surroundings.cluster.is_some() { 512 << 20 } else { 2 << 30 };
         let config = Arc::new(config);
         let limit = |key| match config.get(key)? {
-            limit @ SMALLEST_LIMIT..=LARGEST_LIMIT => Ok(limit),
-            _ => bail!("'{key}' must be from {SMALLEST_LIMIT} to {LARGEST_LIMIT} bytes"),
+            limit if (SMALLEST_LIMIT..=largest).contains(&limit) => Ok(limit),
+            _ => bail!("'{key}' must be from {SMALLEST_LIMIT} to {largest} bytes"),
         };
         let in_hours = config.get::<Option<Duration>>("keep_jobs")?.map(|hours| hours.saturating_mul(3600));
         let age = in_hours.or(config.get("keep_jobs_seconds")?).filter(|age| !age.is_zero());
@@ -46,7 +49,10 @@ impl Settings {
             trees: TreeServer::new(config.clone(), surroundings.clone())?,
             rules: Rules::new(&config)?,
             peers: PeerRules::new(&config)?,
-            logins: Logins::new(&config),
+            logins: Logins::new(match &surroundings.cluster {
+ Some(cluster) => Box::new(SharedTokens(cluster.database.clone())),
+ None => Box::new(token_files(&config)),
+}),
             audit: Audit::new(&config),
             policy: Policy { auto_accept: config.get("auto_accept")?, most_pending: config.get("max_pending_keys")? },
             retention: Retention { age, bytes: config.get("job_store_size_limit")? },

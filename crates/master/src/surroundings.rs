@@ -7,6 +7,7 @@ use brine_engine::Fleet;
 use brine_engine::fleet::peers::Peers;
 use tokio::runtime::Handle;
 
+use crate::cluster::Cluster;
 use crate::orchestrate::Veils;
 use crate::runners::AtWork;
 use crate::{Master, bus};
@@ -18,9 +19,15 @@ pub struct OnMaster {
     runtime: OnceLock<Handle>,
     pub runners: AtWork,
     pub veils: Veils,
+    /// If the store is shared.
+    pub cluster: Option<Arc<Cluster>>,
 }
 
 impl OnMaster {
+    pub fn new(cluster: Option<Arc<Cluster>>) -> OnMaster {
+        OnMaster { cluster, ..OnMaster::default() }
+    }
+
     pub fn attach(&self, master: &Arc<Master>) {
         self.master.get_or_init(|| Arc::downgrade(master));
         self.runtime.get_or_init(Handle::current);

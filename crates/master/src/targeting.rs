@@ -108,6 +108,7 @@ impl<'a> Survey<'a> {
     pub fn grains(&self, id: &MinionId) -> Option<PackedGrains> {
         let due = self.grains_due.get_or_init(|| {
             self.check_grain_modules();
+            self.master.roster.grains.doubt();
             Instant::now() + grains::PATIENCE
         });
         self.master.roster.grains.current(id, *due)

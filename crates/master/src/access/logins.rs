@@ -5,9 +5,8 @@ use std::hash::{BuildHasher, RandomState};
 use std::net::IpAddr;
 use std::time::{Duration, Instant};
 
-use brine_config::Config;
 use brine_data::{Context, Error, Result, Value, digest, map};
-use brine_store::tokens::{Login, TokenFiles, Tokens};
+use brine_store::tokens::{Login, Tokens};
 use brine_wire::Token;
 use brine_wire::local::api::{Answer, Credentials, Ground, Password, Refusal};
 use brine_wire::time::calendar_micros;
@@ -59,9 +58,9 @@ impl Visitor {
 }
 
 impl Logins {
-    pub fn new(config: &Config) -> Logins {
+    pub fn new(tokens: Box<dyn Tokens>) -> Logins {
         Logins {
-            tokens: Box::new(TokenFiles::new(config.state_dir().join("api_tokens"))),
+            tokens,
             failures: Throttle::default(),
             hasher: RandomState::new(),
             last_sweep: Mutex::new(None),

@@ -1,6 +1,9 @@
 //! The event bus. Firing numbers an event and leaves it in memory, and never waits. A thread writes it to the log,
 //! and each listener reads at its own pace from whichever of the two has it.
+//!
+//! With several masters an event first waits in [`Outgoing`], and gets its number as the desk stores it.
 
+mod outgoing;
 mod reader;
 mod recorder;
 mod tags;
@@ -12,20 +15,24 @@ use std::time::Duration;
 
 use brine_config::Config;
 use brine_data::{Map, Result, Value, map, msgpack};
-use brine_store::Retention;
 use brine_store::events::{Entry, EventLog};
+use brine_store::postgres::SharedEvents;
+use brine_store::{Postgres, Retention};
 use brine_wire::MinionId;
 use brine_wire::time::{calendar_micros, stamp};
 use bytes::Bytes;
 use parking_lot::{Condvar, Mutex};
 use tokio::sync::Notify;
 
+pub use self::outgoing::{Outgoing, Unnumbered};
 pub use self::reader::{Heard, Reader};
 pub use self::recorder::Recorder;
 pub use self::tags::{check_minions_tag, check_tag};
 
 /// The bytes that may wait for one connection, or for the disk.
 pub const BACKLOG: usize = 32 << 20;
+/// The bytes of written events that stay in memory, for listeners that are only a little behind.
+const KEPT: usize = 1 << 20;
 /// Stands for a value that is too large for an event.
 pub const TRIMMED: &str = "VALUE_TRIMMED";
 
@@ -36,6 +43,8 @@ thread_local! {
 
 pub struct Bus {
     pub log: Box<dyn EventLog>,
+    /// If the log is shared.
+    pub outgoing: Option<Outgoing>,
     recent: Mutex<Recent>,
     /// For the recorder.
     unwritten: Condvar,
@@ -55,13 +64,41 @@ struct Recent {
     closing: bool,
 }
 
+/// Where events can be fired.
+pub trait Audience {
+    /// `data` is one mapping in MessagePack.
+    fn relay(&self, tag: &str, data: Bytes);
+
+    /// Adds `_stamp`.
+    fn fire(&self, tag: &str, mut data: Map) {
+        data.insert("_stamp", stamp(calendar_micros()));
+        match msgpack::encode(&data) {
+            Ok(data) => self.relay(tag, data.into()),
+            Err(error) => tracing::error!("cannot fire {tag}: {error}"),
+        }
+    }
+}
+
+impl Audience for Bus {
+    fn relay(&self, tag: &str, data: Bytes) {
+        Bus::relay(self, tag, data);
+    }
+}
+
 impl Bus {
     pub fn open(log: impl EventLog + 'static, config: &Config) -> Result<(Arc<Bus>, Recorder)> {
+        let bus = Bus::new(Box::new(log), None, config)?;
+        Ok((bus.clone(), Recorder::start(bus)?))
+    }
+
+    pub fn shared(database: &Postgres, config: &Config) -> Result<Arc<Bus>> {
+        Bus::new(Box::new(SharedEvents::open(database)?), Some(Outgoing::new(database.clone())), config)
+    }
+
+    fn new(log: Box<dyn EventLog>, outgoing: Option<Outgoing>, config: &Config) -> Result<Arc<Bus>> {
         let (head, retention) = (log.opened_after(), retention(config)?);
         let recent = Recent { entries: VecDeque::new(), weight: 0, head, written: head, retention, closing: false };
-        let bus = Bus { log: Box::new(log), recent: recent.into(), unwritten: Condvar::new(), fired: Notify::new() };
-        let bus = Arc::new(bus);
-        Ok((bus.clone(), Recorder::start(bus)?))
+        Ok(Arc::new(Bus { log, outgoing, recent: recent.into(), unwritten: Condvar::new(), fired: Notify::new() }))
     }
 
     /// The number of the latest event.
@@ -81,16 +118,15 @@ impl Bus {
     }
 
     /// Adds `_stamp`.
-    pub fn fire(&self, tag: &str, mut data: Map) {
-        data.insert("_stamp", stamp(calendar_micros()));
-        match msgpack::encode(&data) {
-            Ok(data) => self.relay(tag, data.into()),
-            Err(error) => tracing::error!("cannot fire {tag}: {error}"),
-        }
+    pub fn fire(&self, tag: &str, data: Map) {
+        Audience::fire(self, tag, data);
     }
 
     /// `data` is one mapping in MessagePack. Listeners share it.
     pub fn relay(&self, tag: &str, data: Bytes) {
+        if let Some(outgoing) = &self.outgoing {
+            return outgoing.add(Entry { number: 0, cause: CAUSE.get(), tag: tag.to_owned(), data });
+        }
         let (tag, mut recent) = (tag.to_owned(), self.recent.lock());
         // If the disk cannot keep up, the oldest events go, and listeners that lack them are told.
         recent.shed(BACKLOG, u64::MAX);
@@ -101,6 +137,28 @@ impl Bus {
         drop(recent);
         self.unwritten.notify_one();
         self.fired.notify_waiters();
+    }
+
+    /// The shared log now reaches up to `head`, and ends with `latest`. Listeners read the rest from there.
+    pub fn advance(&self, head: u64, latest: Vec<Entry>) {
+        let mut recent = self.recent.lock();
+        if head <= recent.head {
+            return;
+        }
+        let follows_on = head - latest.len() as u64 == recent.head;
+        recent.shed(if follows_on { KEPT } else { 0 }, u64::MAX);
+        recent.weight += latest.iter().map(weight).sum::<usize>();
+        recent.entries.extend(latest);
+        (recent.head, recent.written) = (head, head);
+        drop(recent);
+        self.fired.notify_waiters();
+    }
+
+    /// Waits until what has been fired would outlast this master, unless the database is away.
+    pub async fn settled(&self) {
+        if let Some(outgoing) = &self.outgoing {
+            outgoing.settled().await;
+        }
     }
 
     /// Whatever a minion sends is wrapped, so that its `id` is always the master's word.

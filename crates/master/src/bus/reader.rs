@@ -2,8 +2,9 @@
 
 use std::pin::pin;
 use std::sync::Arc;
+use std::time::Duration;
 
-use brine_data::{Context, glob};
+use brine_data::{Context, ErrorKind, Result, glob};
 use brine_store::events::Entry;
 use brine_wire::local::{Gap, GapReason};
 
@@ -40,8 +41,12 @@ impl Reader {
 
     /// Waits until there are further events, and gives those that match, which may be none. It is safe to cancel.
     pub async fn next(&mut self) -> Vec<Heard> {
-        if std::mem::take(&mut self.is_astray) {
-            return vec![self.leap(self.bus.log.floor(), GapReason::Unknown)];
+        if self.is_astray {
+            let is_known = self.is_known_elsewhere().await;
+            self.is_astray = false;
+            if !is_known {
+                return vec![self.leap(self.bus.log.floor(), GapReason::Unknown)];
+            }
         }
         // A listener that is far behind never has to wait, and must still let others run.
         tokio::task::coop::consume_budget().await;
@@ -74,10 +79,15 @@ impl Reader {
         heard
     }
 
+    /// Another master may have given out the number a moment ago.
+    async fn is_known_elsewhere(&self) -> bool {
+        let Some(database) = self.bus.outgoing.as_ref().map(|outgoing| outgoing.database.clone()) else { return false };
+        persistently(move || database.last_event()).await.is_ok_and(|last| self.position <= last)
+    }
+
     async fn read_log(&self, forgotten: u64) -> Vec<Entry> {
         let (bus, position) = (self.bus.clone(), self.position);
-        let read = tokio::task::spawn_blocking(move || bus.log.read(position)).await;
-        read.context(|| "reading failed").flatten().unwrap_or_else(|error| {
+        persistently(move || bus.log.read(position)).await.unwrap_or_else(|error| {
             tracing::error!("a listener misses the events up to {forgotten}: {error}");
             Vec::new()
         })
@@ -89,5 +99,16 @@ impl Reader {
 
     fn leap(&mut self, to: u64, reason: GapReason) -> Heard {
         Heard::Gap(Gap::new(std::mem::replace(&mut self.position, to), to, reason))
+    }
+}
+
+/// Waits for a database that is away.
+async fn persistently<T: Send + 'static>(read: impl Fn() -> Result<T> + Clone + Send + 'static) -> Result<T> {
+    const PAUSE: Duration = Duration::from_millis(500);
+    loop {
+        match tokio::task::spawn_blocking(read.clone()).await.context(|| "reading failed").flatten() {
+            Err(error) if error.kind() == ErrorKind::Unavailable => tokio::time::sleep(PAUSE).await,
+            read => return read,
+        }
     }
 }

@@ -6,12 +6,10 @@ use std::time::Duration;
 
 use brine_data::{Context, Result, error};
 
-use super::Bus;
+use super::{Bus, KEPT};
 
 /// Lets a burst gather, so that its events cost one wake-up and one write between them.
 const LINGER: Duration = Duration::from_millis(2);
-/// The bytes of written events that stay in memory, for listeners that are only a little behind.
-const KEPT: usize = 1 << 20;
 
 pub struct Recorder {
     bus: Arc<Bus>,

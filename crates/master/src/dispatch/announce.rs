@@ -9,7 +9,7 @@ use brine_wire::time::{calendar_micros, stamp};
 use serde::Serialize;
 
 use super::Ending;
-use crate::bus::{self, Bus};
+use crate::bus::{self, Audience};
 use crate::metrics::COUNTERS;
 
 /// What the events of one job have in common.
@@ -72,7 +72,7 @@ impl Herald {
         Herald { jid: job.jid.to_string(), fun, arg, tgt, tgt_type, user, schedule }
     }
 
-    pub fn published(&self, bus: &Bus, job: &StoredJob) {
+    pub fn published(&self, bus: &impl Audience, job: &StoredJob) {
         let (mut new, mut publish) = (self.about_job(), self.about_job());
         let minions: Value = job.minions.iter().collect();
         new.extend(map! { "arg" => &self.arg, "minions" => minions, "missing" => job.missing.clone() });
@@ -82,7 +82,7 @@ impl Herald {
     }
 
     /// A job that never ran is no return: listeners take one as a sign of life.
-    pub fn ended(&self, bus: &Bus, minion: &MinionId, Ending { summary, name, .. }: Ending) {
+    pub fn ended(&self, bus: &impl Audience, minion: &MinionId, Ending { summary, name, .. }: Ending) {
         let counter = if summary.success && summary.retcode == 0 { &COUNTERS.successes } else { &COUNTERS.failures };
         counter.add();
         let is_own = self.user.is_none();
@@ -114,7 +114,7 @@ impl Herald {
         }
     }
 
-    pub fn batch(&self, bus: &Bus, step: &str, Tally { active, queued, failed, halted }: Tally) {
+    pub fn batch(&self, bus: &impl Audience, step: &str, Tally { active, queued, failed, halted }: Tally) {
         let state = map! { "active" => active, "queued" => queued, "failed" => failed, "halted" => halted };
         let mut data = self.about_job();
         data.extend(map! { "driver" => "master", "state" => state });

@@ -8,8 +8,7 @@ use std::time::Duration;
 use brine_data::Result;
 use brine_engine::JobSpec;
 use brine_store::{Record, Release, Store, StoredJob};
-use brine_wire::delivery::{Effect, Ledger, Receipt, Tally, Terms};
-use brine_wire::local::Target;
+use brine_wire::delivery::{Effect, Ledger, Receipt, Tally};
 use brine_wire::message::{self, ToMinion};
 use brine_wire::time::{Moment, calendar_micros};
 use brine_wire::{Jid, MinionId, Outbox, Packet};
@@ -18,8 +17,9 @@ use tokio::sync::oneshot;
 
 use super::announce::Herald;
 use super::follow::Feed;
+use super::open::{self, Open, acknowledgement, is_ping, minions_own, place_for_own};
 use super::scribe::Scribe;
-use super::{Active, Ending, Letter, Order, pack_spec, restore};
+use super::{Ending, Letter, Order, pack_spec, restore};
 use crate::bus::Bus;
 
 const TICK: Duration = Duration::from_millis(100);
@@ -37,21 +37,13 @@ pub struct Desk {
     max_event_size: usize,
 }
 
-struct Open {
-    job: Arc<StoredJob>,
-    spec: Bytes,
-    herald: Herald,
-    progress: bool,
-    feeds: Vec<Feed>,
-}
-
 /// What waits for the disk.
 enum Then {
     Nothing,
     Open { open: Box<Open>, stored: oneshot::Sender<Result<()>> },
     Release { jid: Jid, minions: Vec<MinionId> },
     Acknowledge { jid: Jid, outbox: Arc<Outbox> },
-    Withdrawn { started: Vec<MinionId>, reply: oneshot::Sender<Option<Vec<MinionId>>> },
+    Withdrawn { started: Vec<MinionId>, reply: oneshot::Sender<Result<Option<Vec<MinionId>>>> },
 }
 
 enum Announcement {
@@ -116,16 +108,10 @@ impl Desk {
             }
             Order::Attach { job, feed } => self.attach(&job, feed),
             Order::Active { reply } => {
-                let jobs = self.ledger.open_jobs().filter_map(|jid| self.open.get(&jid));
-                let active = jobs.map(|Open { job, .. }| Active {
-                    job: job.clone(),
-                    running: self.ledger.running(job.jid),
-                    batch: self.ledger.tally(job.jid),
-                });
-                let _ = reply.send(active.collect());
+                let _ = reply.send(Ok(open::active(&self.open, &self.ledger)));
             }
             Order::Withdraw { jid, reply, .. } if !self.ledger.open_jobs().any(|open| open == jid) => {
-                drop(reply.send(None))
+                drop(reply.send(Ok(None)))
             }
             Order::Withdraw { jid, reason, reply } => {
                 let started = self.ledger.stop(jid, &reason, now);
@@ -173,7 +159,7 @@ impl Desk {
                 self.called(&minion, jid, *spec, ending);
                 self.scribe.when_durable(Then::Acknowledge { jid, outbox });
             }
-            Order::Acknowledge { jid, outbox } => acknowledge(jid, &outbox),
+            Order::Acknowledge { jid, outbox } => drop(outbox.push(acknowledgement(jid))),
             Order::Dismiss { minion } => {
                 self.ledger.dismiss(&minion, "the minion's key is no longer accepted", now);
                 self.outboxes.remove(&minion).iter().for_each(|outbox| outbox.close("its key has changed"));
@@ -183,7 +169,7 @@ impl Desk {
                 synced?;
                 self.scribe.synced().into_iter().for_each(|then| self.durable(then, now));
             }
-            Order::Stop => {}
+            Order::Stop | Order::Wake | Order::Tell(_) => {}
         }
         Ok(())
     }
@@ -193,16 +179,16 @@ impl Desk {
             Then::Nothing => {}
             Then::Open { open, stored } => {
                 let job = open.job.clone();
-                open.herald.published(&self.bus, &job);
+                open.herald.published(&*self.bus, &job);
                 self.open.insert(job.jid, *open);
                 self.ledger.open(job.jid, job.terms, &job.minions, now);
                 self.announce_batch(job.jid, "new", self.ledger.tally(job.jid));
                 self.carry_out_effects();
                 let _ = stored.send(Ok(()));
             }
-            Then::Withdrawn { started, reply } => drop(reply.send(Some(started))),
+            Then::Withdrawn { started, reply } => drop(reply.send(Ok(Some(started)))),
             Then::Release { jid, minions } => self.ledger.released(jid, &minions, now),
-            Then::Acknowledge { jid, outbox } => acknowledge(jid, &outbox),
+            Then::Acknowledge { jid, outbox } => drop(outbox.push(acknowledgement(jid))),
         }
     }
 
@@ -224,6 +210,7 @@ impl Desk {
                     self.scribe.record(Record::Released { jid, release });
                     self.scribe.when_durable(Then::Release { jid, minions });
                 }
+                Effect::PassOver { .. } => {}
                 Effect::Conclude { jid, minion, outcome } => {
                     self.ended(jid, minion, Ending::new(outcome, &*self.store, self.max_event_size));
                 }
@@ -249,7 +236,7 @@ impl Desk {
                     let Some(open) = self.open.get_mut(&jid) else { continue };
                     open.feeds.iter_mut().for_each(|feed| feed.ended(&minion, ending.packed.as_ref()));
                     open.feeds.retain(Feed::is_wanted);
-                    open.herald.ended(&self.bus, &minion, *ending);
+                    open.herald.ended(&*self.bus, &minion, *ending);
                     self.announce_batch(jid, "progress", self.ledger.tally(jid));
                 }
                 Announcement::Closed { jid, tally } => {
@@ -262,57 +249,30 @@ impl Desk {
 
     fn announce_batch(&self, jid: Jid, step: &str, tally: Option<Tally>) {
         if let (Some(open), Some(tally)) = (self.open.get(&jid), tally) {
-            open.herald.batch(&self.bus, step, tally);
+            open.herald.batch(&*self.bus, step, tally);
         }
     }
 
     fn tick(&mut self, now: Moment) {
         self.ledger.tick(now);
         self.carry_out_effects();
-        for (jid, open) in &mut self.open {
-            open.feeds.iter_mut().for_each(|feed| feed.look_for_silence(*jid, &self.ledger, now));
-            open.feeds.retain(Feed::is_wanted);
-        }
+        open::look_for_silence(&mut self.open, &self.ledger, now);
     }
 
-    fn attach(&mut self, job: &StoredJob, mut feed: Feed) {
+    fn attach(&mut self, job: &StoredJob, feed: Feed) {
         self.commit();
-        let ended = job.minions.iter().filter(|minion| !self.ledger.is_open(job.jid, minion));
-        ended.for_each(|minion| feed.ended(minion, None));
-        if let Some(open) = self.open.get_mut(&job.jid).filter(|_| feed.is_wanted()) {
-            open.feeds.push(feed);
-        }
+        open::attach(&mut self.open, &self.ledger, job.jid, feed);
     }
 
-    /// Two minions may pick the same id, and neither may overwrite the other's record: the later one moves on.
-    fn called(&mut self, minion: &MinionId, mut jid: Jid, spec: JobSpec, ending: Ending) {
-        let JobSpec { user, calls, schedule, .. } = spec;
+    fn called(&mut self, minion: &MinionId, jid: Jid, spec: JobSpec, ending: Ending) {
         self.commit();
-        while let Ok(Some(earlier)) = self.store.job(jid) {
-            let next = Jid::from_micros(jid.micros() + 2);
-            if earlier.minions.contains(minion) && earlier.calls == calls || next <= jid {
-                return;
-            }
-            jid = next;
-        }
-        let job = Arc::new(StoredJob {
-            jid,
-            user,
-            target: Target::glob(minion.as_str()),
-            calls,
-            minions: vec![minion.clone()],
-            missing: Vec::new(),
-            published: calendar_micros(),
-            terms: Terms { ttl: Duration::ZERO, timeout: Duration::ZERO, batch: None },
-            revision: None,
-            secret: false,
-            schedule,
-        });
+        let Ok(Some(jid)) = place_for_own(minion, jid, &spec, |jid| Ok(self.store.job(jid).ok().flatten())) else { return };
+        let job = Arc::new(minions_own(minion, jid, spec));
         self.scribe.record(Record::Job(job.clone()));
         self.scribe.record(Record::Ended { jid, minion: minion.clone(), outcome: ending.staged.clone() });
         self.scribe.record(Record::Closed { jid });
         self.commit();
-        Herald::new(&job, self.max_event_size).ended(&self.bus, minion, ending);
+        Herald::new(&job, self.max_event_size).ended(&*self.bus, minion, ending);
     }
 
     fn restore_job(&mut self, jid: Jid) -> Result<()> {
@@ -322,7 +282,8 @@ impl Desk {
             return Ok(());
         };
         let now = Moment::now();
-        let (histories, spec) = (restore::histories(&*self.store, &job, now)?, pack_spec(&job, Default::default())?);
+        let (releases, ended) = (self.store.releases(jid)?, self.store.ended(jid)?);
+        let (histories, spec) = (restore::histories(&*self.store, &job, releases, ended, now), pack_spec(&job, Default::default())?);
         self.ledger.restore(jid, job.terms, histories, now);
         let herald = Herald::new(&job, self.max_event_size);
         self.open.insert(jid, Open { job, spec, herald, progress: false, feeds: Vec::new() });
@@ -331,10 +292,3 @@ impl Desk {
     }
 }
 
-fn is_ping(job: &StoredJob) -> bool {
-    matches!(job.calls.as_slice(), [call] if call.function == "test.ping")
-}
-
-fn acknowledge(jid: Jid, outbox: &Outbox) {
-    outbox.push(message::pack(&ToMinion::Stored { jid }, Bytes::new()));
-}

@@ -68,6 +68,29 @@ impl Feed {
             });
     }
 
+    /// Passes on every target that the ledger no longer has.
+    pub fn catch_up(&mut self, jid: Jid, ledger: &Ledger) {
+        for minion in self.awaited.extract_if(.., |minion| !ledger.is_open(jid, minion)) {
+            let _ = self.items.send(Item::InTheStore(minion));
+        }
+    }
+
+    /// No target counts as silent before then.
+    pub fn be_patient(&mut self, until: Moment) {
+        self.next_look = until;
+    }
+
+    pub fn timeout(&self) -> Duration {
+        self.timeout
+    }
+
+    /// Ends the wait for all targets.
+    pub fn give_up(&mut self, reason: &str) {
+        for minion in std::mem::take(&mut self.awaited) {
+            let _ = self.items.send(Item::Ready(News::Other(Update::Silent { minion, reason: reason.to_owned() }), None));
+        }
+    }
+
     pub fn progress(&self, update: &Update, weight: usize) {
         if self.budget.available_permits() > BUDGET / 2 {
             let permit = self.afford(weight + size_of::<Item>());

@@ -1,10 +1,14 @@
 //! The life of jobs. One thread, the desk, owns the ledger and the order of records. Others send it orders.
+//!
+//! A master that shares its store with others has the desk in `shared`, which takes the same orders.
 
 mod announce;
 mod desk;
 mod follow;
+mod open;
 mod restore;
 mod scribe;
+mod shared;
 
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
@@ -12,6 +16,7 @@ use std::time::Duration;
 use brine_data::{Context, Result, msgpack};
 use brine_engine::fleet::conductor::Secrecy;
 use brine_engine::{JobSpec, Return};
+use brine_store::postgres::Note;
 use brine_store::{Staged, Store, StoredJob};
 use brine_wire::delivery::{Session, Tally};
 use brine_wire::local::Update;
@@ -22,9 +27,12 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 
 use self::desk::Desk;
 use self::follow::Feed;
+use self::shared::SharedDesk;
 pub use self::follow::{Follow, News};
 use crate::bus::{Bus, TRIMMED};
+use crate::cluster::Cluster;
 use crate::daemon::STACK_BYTES;
+use crate::surroundings::OnMaster;
 
 /// The bytes of minions' messages that may wait for the desk or for the disk. Beyond that, connections wait.
 const BACKLOG: usize = 32 << 20;
@@ -44,7 +52,7 @@ pub enum Order {
         feed: Feed,
     },
     Active {
-        reply: oneshot::Sender<Vec<Active>>,
+        reply: oneshot::Sender<Result<Vec<Active>>>,
     },
     Hello {
         session: Session,
@@ -82,7 +90,7 @@ pub enum Order {
     Withdraw {
         jid: Jid,
         reason: String,
-        reply: oneshot::Sender<Option<Vec<MinionId>>>,
+        reply: oneshot::Sender<Result<Option<Vec<MinionId>>>>,
     },
     /// Tell a minion that it may forget a job.
     Acknowledge {
@@ -96,6 +104,10 @@ pub enum Order {
         patience: Duration,
     },
     Synced(Result<()>),
+    /// There are turns to read, or events to store.
+    Wake,
+    /// For the other masters.
+    Tell(Box<Note>),
     Stop,
 }
 
@@ -140,6 +152,7 @@ pub struct Dispatcher {
     orders: mpsc::Sender<Letter>,
     backlog: Arc<Semaphore>,
     store: Arc<dyn Store>,
+    is_shared: bool,
 }
 
 impl Dispatcher {
@@ -147,14 +160,27 @@ impl Dispatcher {
     pub fn start(
         store: Arc<dyn Store>,
         bus: Arc<Bus>,
+        surroundings: &Arc<OnMaster>,
         max_event_size: usize,
     ) -> Result<(Dispatcher, oneshot::Receiver<Result<()>>)> {
         let ((orders, letters), (halt, halted)) = (mpsc::channel(), oneshot::channel());
-        let mut desk = Desk::new(store.clone(), bus, orders.clone(), max_event_size)?;
-        desk.restore()?;
         let thread = std::thread::Builder::new().name("dispatch".into()).stack_size(STACK_BYTES);
-        thread.spawn(move || halt.send(desk.work(&letters))).context(|| "cannot start a thread")?;
-        Ok((Dispatcher { orders, backlog: Arc::new(Semaphore::new(BACKLOG)), store }, halted))
+        let cluster: Option<Arc<Cluster>> = surroundings.cluster.clone();
+        let is_shared = cluster.is_some();
+        let spawned = if let Some(cluster) = cluster {
+            let mut desk = SharedDesk::new(cluster, bus, surroundings.clone(), orders.clone(), max_event_size);
+            let link = desk.start_from_tables()?;
+            thread.spawn(move || {
+                desk.work(link, &letters);
+                halt.send(Ok(()))
+            })
+        } else {
+            let mut desk = Desk::new(store.clone(), bus, orders.clone(), max_event_size)?;
+            desk.restore()?;
+            thread.spawn(move || halt.send(desk.work(&letters)))
+        };
+        spawned.context(|| "cannot start a thread")?;
+        Ok((Dispatcher { orders, backlog: Arc::new(Semaphore::new(BACKLOG)), store, is_shared }, halted))
     }
 
     /// For what a minion has sent. `weight` is its size in bytes.
@@ -182,14 +208,14 @@ impl Dispatcher {
     pub fn active(&self) -> Result<Vec<Active>> {
         let (reply, active) = oneshot::channel();
         self.send(Order::Active { reply });
-        active.blocking_recv().context(STOPPING)
+        active.blocking_recv().context(STOPPING)?
     }
 
     /// Blocks until it is on disk that no further target may start the job.
     pub fn withdraw(&self, jid: Jid, reason: String) -> Result<Option<Vec<MinionId>>> {
         let (reply, started) = oneshot::channel();
         self.send(Order::Withdraw { jid, reason, reply });
-        started.blocking_recv().context(STOPPING)
+        started.blocking_recv().context(STOPPING)?
     }
 
     pub fn gone(&self, session: Session) {
@@ -202,6 +228,13 @@ impl Dispatcher {
 
     pub fn write_off(&self, patience: Duration) {
         self.send(Order::WriteOff { patience });
+    }
+
+    /// Tells the other masters, if there can be any.
+    pub fn tell(&self, note: impl FnOnce() -> Note) {
+        if self.is_shared {
+            self.send(Order::Tell(Box::new(note())));
+        }
     }
 
     pub fn stop(&self) {

@@ -1,10 +1,12 @@
 //! What becomes of a key that a connection has shown.
 
 use brine_data::{Result, map};
+use brine_store::keys::OpenDrawers;
 use brine_wire::Token;
 use brine_wire::message::Admission;
 
-use super::{KeyState, Keys, MinionId, PublicKey};
+use super::tokens::redeem;
+use super::{KeyState, Keys, MinionId, PublicKey, read, remove, write};
 
 #[derive(Clone, Copy)]
 pub struct Policy {
@@ -28,39 +30,48 @@ impl Keys {
         if self.is_accepted(id, key) {
             return Ok(Admission::Accepted);
         }
-        let _lock = self.lock()?;
-        match self.get(KeyState::Accepted, id)? {
-            Some(accepted) if accepted == key => return Ok(Admission::Accepted),
-            Some(_) => return self.deny(id, key),
-            None if self.get(KeyState::Rejected, id)?.is_some() => return Ok(Admission::Rejected),
-            None => {}
+        let (admission, because) = self.edit(|drawers| decide(drawers, id, key, token, policy))?;
+        if let Some(because) = because {
+            self.audit.note(because, "key", map! { "act" => "accepted", "id" => id });
         }
+        Ok(admission)
+    }
+}
+
+/// With the reason, if the key is accepted only now.
+fn decide(
+    drawers: &dyn OpenDrawers,
+    id: &MinionId,
+    key: PublicKey,
+    token: Option<&Token>,
+    policy: Policy,
+) -> Result<(Admission, Option<&'static str>)> {
+    let welcome = |because| {
+        write(drawers, KeyState::Accepted, id, key)?;
+        remove(drawers, &[KeyState::Pending], id).map(|()| (Admission::Accepted, Some(because)))
+    };
+    let admission = match read(drawers, KeyState::Accepted, id)? {
+        Some(accepted) if accepted == key => Admission::Accepted,
+        Some(_) => deny(drawers, id, key)?,
+        None if read(drawers, KeyState::Rejected, id)?.is_some() => Admission::Rejected,
         // A token also displaces a stranger who has claimed the id first.
-        if token.map_or(Ok(false), |token| self.redeem(token, id))? {
-            return self.welcome(id, key, "enrolment_token");
-        }
-        match self.get(KeyState::Pending, id)? {
-            Some(pending) if pending != key => self.deny(id, key),
-            _ if policy.auto_accept => self.welcome(id, key, "auto_accept"),
-            Some(_) => Ok(Admission::Pending),
-            None if self.list(KeyState::Pending)?.len() >= policy.most_pending => Ok(Admission::Full),
-            None => key.write(&self.path(KeyState::Pending, id)).map(|()| Admission::Pending),
-        }
-    }
+        None if token.map_or(Ok(false), |token| redeem(drawers, token, id))? => return welcome("enrolment_token"),
+        None => match read(drawers, KeyState::Pending, id)? {
+            Some(pending) if pending != key => deny(drawers, id, key)?,
+            _ if policy.auto_accept => return welcome("auto_accept"),
+            Some(_) => Admission::Pending,
+            None if drawers.list(KeyState::Pending.folder())?.len() >= policy.most_pending => Admission::Full,
+            None => write(drawers, KeyState::Pending, id, key).map(|()| Admission::Pending)?,
+        },
+    };
+    Ok((admission, None))
+}
 
-    fn welcome(&self, id: &MinionId, key: PublicKey, because: &str) -> Result<Admission> {
-        key.write(&self.path(KeyState::Accepted, id))?;
-        self.remove(KeyState::Pending, id)?;
-        self.audit.note(because, "key", map! { "act" => "accepted", "id" => id });
-        Ok(Admission::Accepted)
+/// The first key that is denied stays on file, so that no stranger can swap it under an operator who has just
+/// checked its fingerprint.
+fn deny(drawers: &dyn OpenDrawers, id: &MinionId, key: PublicKey) -> Result<Admission> {
+    if read(drawers, KeyState::Denied, id)?.is_none() {
+        write(drawers, KeyState::Denied, id, key)?;
     }
-
-    /// The first key that is denied stays on file, so that no stranger can swap it under an operator who has just
-    /// checked its fingerprint.
-    fn deny(&self, id: &MinionId, key: PublicKey) -> Result<Admission> {
-        if self.get(KeyState::Denied, id)?.is_none() {
-            key.write(&self.path(KeyState::Denied, id))?;
-        }
-        Ok(Admission::Denied)
-    }
+    Ok(Admission::Denied)
 }

@@ -1,21 +1,23 @@
-//! The minions' keys, a file each, so that they can be managed while the daemon is down.
+//! The minions' keys. They are in files or in the shared database, so that they can be managed while the daemon is down.
 
 mod admission;
+mod identity;
 mod tokens;
 
-use std::fs;
-use std::io::ErrorKind;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use brine_config::Config;
-use brine_data::{Context, Map, Result, bail, map};
-use brine_system::private;
-use brine_wire::{KeyPair, key_folder};
+use brine_data::{Map, Result, bail, error, map};
+use brine_store::Postgres;
+use brine_store::keys::{ACCEPTED, Drawers, KeyFiles, KeyStore, OpenDrawers};
+use brine_store::postgres::SharedKeys;
+use brine_wire::key_folder;
 pub use brine_wire::{MinionId, PublicKey};
 
 pub(crate) use self::admission::Policy;
 use crate::audit::{self, Audit};
-use crate::salt_sockets;
+use crate::{cluster, salt_sockets};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum KeyState {
@@ -45,7 +47,7 @@ impl KeyState {
     /// The folder that holds such keys, which is also their heading in Salt's listings.
     pub fn folder(self) -> &'static str {
         match self {
-            KeyState::Accepted => "minions",
+            KeyState::Accepted => ACCEPTED,
             KeyState::Denied => "minions_denied",
             KeyState::Pending => "minions_pre",
             KeyState::Rejected => "minions_rejected",
@@ -54,6 +56,9 @@ impl KeyState {
 }
 
 pub struct Keys {
+    /// An error if `store` cannot be read.
+    store: Result<Arc<dyn KeyStore>>,
+    is_shared: bool,
     folder: PathBuf,
     sock_dir: PathBuf,
     audit: Audit,
@@ -63,8 +68,19 @@ pub struct Keys {
 
 impl Keys {
     pub fn new(config: &Config) -> Keys {
+        match cluster::database(config) {
+            Ok(database) => Keys::within(config, database.as_ref()),
+            Err(error) => Keys { store: Err(error), is_shared: true, ..Keys::within(config, None) },
+        }
+    }
+
+    pub(crate) fn within(config: &Config, database: Option<&Postgres>) -> Keys {
         let (folder, sock_dir) = (key_folder(config.pki_dir()), config.sock_dir().to_owned());
-        Keys { folder, sock_dir, audit: Audit::new(config), operator: None }
+        let store: Arc<dyn KeyStore> = match database {
+            Some(database) => Arc::new(SharedKeys(database.clone())),
+            None => Arc::new(KeyFiles(folder.clone())),
+        };
+        Keys { store: Ok(store), is_shared: database.is_some(), folder, sock_dir, audit: Audit::new(config), operator: None }
     }
 
     pub(crate) fn in_name_of(self, user: &str) -> Keys {
@@ -73,20 +89,16 @@ impl Keys {
 
     /// In order of id.
     pub fn list(&self, state: KeyState) -> Result<Vec<MinionId>> {
-        let folder = self.folder_of(state);
-        let entries = match fs::read_dir(&folder) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
-            entries => entries.and_then(Iterator::collect::<Result<Vec<_>, _>>),
-        };
-        let entries = entries.context(|| format!("cannot list {}", folder.display()))?;
-        let mut ids: Vec<MinionId> =
-            entries.iter().filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
-        ids.sort();
-        Ok(ids)
+        Ok(self.store()?.list(state.folder())?.iter().filter_map(|name| name.parse().ok()).collect())
     }
 
     pub fn get(&self, state: KeyState, id: &MinionId) -> Result<Option<PublicKey>> {
-        PublicKey::read(&self.path(state, id))
+        read(self.store()?, state, id)
+    }
+
+    /// Even one that cannot be read.
+    pub(crate) fn has(&self, state: KeyState, id: &MinionId) -> Result<bool> {
+        Ok(self.store()?.get(state.folder(), id.as_str())?.is_some())
     }
 
     /// Accepts the key that `id` has in the state `from`. It takes the place of any that was accepted before.
@@ -99,81 +111,73 @@ impl Keys {
     }
 
     pub fn delete(&self, state: KeyState, id: &MinionId) -> Result<()> {
-        let _lock = self.lock()?;
-        self.remove(state, id)?;
+        self.edit(|drawers| remove(drawers, &[state], id))?;
         self.announce(map! { "result" => true, "act" => "delete", "id" => id });
         Ok(())
     }
 
     /// Accepts a key that no minion has shown yet. False if `id` has a key already and it is not to be replaced.
     pub(crate) fn seed(&self, id: &MinionId, key: PublicKey, replace: bool) -> Result<bool> {
-        let _lock = self.lock()?;
-        let taken = [KeyState::Accepted, KeyState::Pending, KeyState::Rejected];
-        if !replace && taken.iter().any(|state| self.path(*state, id).exists()) {
-            return Ok(false);
+        let is_seeded = self.edit(|drawers| {
+            for taken in [KeyState::Accepted, KeyState::Pending, KeyState::Rejected] {
+                if !replace && drawers.get(taken.folder(), id.as_str())?.is_some() {
+                    return Ok(false);
+                }
+            }
+            write(drawers, KeyState::Accepted, id, key)?;
+            remove(drawers, &[KeyState::Rejected, KeyState::Pending], id).map(|()| true)
+        })?;
+        if is_seeded {
+            self.announce(map! { "result" => true, "act" => "accepted", "id" => id, "pub" => key.to_pem() });
         }
-        key.write(&self.path(KeyState::Accepted, id))?;
-        self.remove(KeyState::Rejected, id)?;
-        self.remove(KeyState::Pending, id)?;
-        self.announce(map! { "result" => true, "act" => "accepted", "id" => id, "pub" => key.to_pem() });
-        Ok(true)
+        Ok(is_seeded)
     }
 
-    /// The master's public key. The pair is made if there is none yet.
-    pub fn own(&self) -> Result<PublicKey> {
-        Ok(self.own_pair()?.public())
-    }
-
-    pub(crate) fn token_folder(&self) -> PathBuf {
-        self.folder.join("tokens")
-    }
-
-    pub(crate) fn own_pair(&self) -> Result<KeyPair> {
-        KeyPair::load_or_create(&self.folder, "master")
-    }
-
+    /// Of a master without a database.
     pub(crate) fn folder_of(&self, state: KeyState) -> PathBuf {
         self.folder.join(state.folder())
     }
 
-    pub(crate) fn path(&self, state: KeyState, id: &MinionId) -> PathBuf {
-        self.folder_of(state).join(id.as_str())
-    }
-
-    /// Held while deciding on a key, so that the daemon and a command never undo each other's work.
-    pub(crate) fn lock(&self) -> Result<fs::File> {
-        let file = private::open(&self.folder.join(".lock"))?;
-        file.lock().context(|| format!("cannot lock {}", self.folder.display()))?;
-        Ok(file)
-    }
-
-    pub(crate) fn remove(&self, state: KeyState, id: &MinionId) -> Result<()> {
-        let path = self.path(state, id);
-        match fs::remove_file(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-            removed => {
-                removed.context(|| format!("cannot delete {}", path.display()))?;
-                private::sync_folder(&self.folder_of(state))
+    /// All keys and tokens, each with its drawer and its name.
+    pub(crate) fn everything(&self) -> Result<Vec<(&'static str, String, Vec<u8>)>> {
+        let (store, mut all) = (self.store()?, Vec::new());
+        for drawer in KeyState::ALL.map(KeyState::folder).into_iter().chain([tokens::DRAWER]) {
+            for name in store.list(drawer)? {
+                all.extend(store.get(drawer, &name)?.map(|value| (drawer, name, value)));
             }
         }
+        all.push((identity::DRAWER, identity::NAME.to_owned(), self.own_pair()?.secret_pem().into_bytes()));
+        Ok(all)
+    }
+
+    fn store(&self) -> Result<&dyn KeyStore> {
+        self.store.as_deref().map_err(Clone::clone)
+    }
+
+    /// For deciding on a key, so that daemons and commands never undo each other's work.
+    fn edit<T>(&self, mut work: impl FnMut(&dyn OpenDrawers) -> Result<T>) -> Result<T> {
+        let mut done = None;
+        self.store()?.edit(&mut |drawers| work(drawers).map(|result| done = Some(result)))?;
+        done.ok_or_else(|| error!("brine has a bug: an edit of the keys was left out"))
     }
 
     fn transfer(&self, from: KeyState, to: KeyState, id: &MinionId, act: &str) -> Result<()> {
-        let _lock = self.lock()?;
-        let Some(key) = self.get(from, id)? else { bail!("there is no key for '{id}' in {}", from.folder()) };
-        key.write(&self.path(to, id))?;
-        if from != to {
-            self.remove(from, id)?;
-        }
-        if to == KeyState::Accepted {
-            self.remove(KeyState::Rejected, id)?;
-            self.remove(KeyState::Pending, id)?;
-        }
+        let key = self.edit(|drawers| {
+            let Some(key) = read(drawers, from, id)? else { bail!("there is no key for '{id}' in {}", from.folder()) };
+            write(drawers, to, id, key)?;
+            if from != to {
+                remove(drawers, &[from], id)?;
+            }
+            if to == KeyState::Accepted {
+                remove(drawers, &[KeyState::Rejected, KeyState::Pending], id)?;
+            }
+            Ok(key)
+        })?;
         self.announce(map! { "result" => true, "act" => act, "id" => id, "pub" => key.to_pem() });
         Ok(())
     }
 
-    /// A running daemon acts on this event. One that is down reads the files when it starts.
+    /// A running daemon acts on this event. One that is down reads the keys when it starts.
     fn announce(&self, data: Map) {
         self.audit.note(
             &self.operator.clone().unwrap_or_else(audit::operator),
@@ -184,4 +188,17 @@ impl Keys {
             tracing::debug!("no running master was told of the change: {error}");
         }
     }
+}
+
+fn read(drawers: &dyn Drawers, state: KeyState, id: &MinionId) -> Result<Option<PublicKey>> {
+    let key = drawers.get(state.folder(), id.as_str())?.map(|pem| PublicKey::from_pem(&pem));
+    key.transpose().map_err(|error| error.within(drawers.describe(state.folder(), id.as_str())))
+}
+
+fn write(drawers: &dyn OpenDrawers, state: KeyState, id: &MinionId, key: PublicKey) -> Result<()> {
+    drawers.put(state.folder(), id.as_str(), key.to_pem().as_bytes())
+}
+
+fn remove(drawers: &dyn OpenDrawers, states: &[KeyState], id: &MinionId) -> Result<()> {
+    states.iter().try_for_each(|state| drawers.remove(state.folder(), id.as_str()))
 }

@@ -1,11 +1,9 @@
-//! One-time enrolment tokens. Each is a file that is named by the token's hash.
+//! One-time enrolment tokens. Each is kept under the token's hash.
 
-use std::fs;
-use std::path::Path;
 use std::time::Duration;
 
-use brine_data::{Context, Result, glob, map, msgpack};
-use brine_system::private::{self, Durability};
+use brine_data::{Result, glob, map, msgpack};
+use brine_store::keys::OpenDrawers;
 use brine_wire::Token;
 use brine_wire::time::{calendar_micros, stamp};
 use serde::{Deserialize, Serialize};
@@ -13,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::{Keys, MinionId};
 use crate::audit;
 
+pub(super) const DRAWER: &str = "tokens";
 const VERSION: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
@@ -29,7 +28,7 @@ impl Keys {
         self.remove_tokens(|conditions| conditions.expires <= calendar_micros())?;
         let expires = calendar_micros().saturating_add(lifetime.as_micros().try_into().unwrap_or(i64::MAX));
         let (token, conditions) = (Token::generate()?, Conditions { version: VERSION, ids: ids.to_owned(), expires });
-        private::write(&self.token_folder().join(token.digest()), &msgpack::encode(&conditions)?, Durability::Synced)?;
+        self.edit(|drawers| drawers.put(DRAWER, &token.digest(), &msgpack::encode(&conditions)?))?;
         self.audit.note(
             &audit::operator(),
             "token",
@@ -45,30 +44,31 @@ impl Keys {
         Ok(count)
     }
 
-    /// Uses a token up if it is good for this id. The caller holds the lock.
-    pub(super) fn redeem(&self, token: &Token, id: &MinionId) -> Result<bool> {
-        let path = self.token_folder().join(token.digest());
-        let holds = |conditions: Conditions| {
-            calendar_micros() < conditions.expires && glob::matches(&conditions.ids, id.as_str())
-        };
-        if !read(&path).is_some_and(holds) {
-            return Ok(false);
-        }
-        self.remove_token(&path).map(|()| true)
-    }
-
     fn remove_tokens(&self, unwanted: impl Fn(Conditions) -> bool) -> Result<usize> {
-        let _lock = self.lock()?;
-        let paths = fs::read_dir(self.token_folder()).into_iter().flatten().flatten().map(|file| file.path());
-        paths.filter(|path| read(path).is_some_and(&unwanted)).map(|path| self.remove_token(&path).map(|()| 1)).sum()
-    }
-
-    fn remove_token(&self, path: &Path) -> Result<()> {
-        fs::remove_file(path).context(|| format!("cannot remove {}", path.display()))?;
-        private::sync_folder(&self.token_folder())
+        self.edit(|drawers| {
+            let mut count = 0;
+            for digest in drawers.list(DRAWER)? {
+                if read(drawers, &digest)?.is_some_and(&unwanted) {
+                    drawers.remove(DRAWER, &digest)?;
+                    count += 1;
+                }
+            }
+            Ok(count)
+        })
     }
 }
 
-fn read(path: &Path) -> Option<Conditions> {
-    msgpack::decode::<Conditions>(&fs::read(path).ok()?).ok().filter(|conditions| conditions.version == VERSION)
+/// Uses a token up if it is good for this id.
+pub(super) fn redeem(drawers: &dyn OpenDrawers, token: &Token, id: &MinionId) -> Result<bool> {
+    let holds =
+        |conditions: Conditions| calendar_micros() < conditions.expires && glob::matches(&conditions.ids, id.as_str());
+    if !read(drawers, &token.digest())?.is_some_and(holds) {
+        return Ok(false);
+    }
+    drawers.remove(DRAWER, &token.digest()).map(|()| true)
+}
+
+fn read(drawers: &dyn OpenDrawers, digest: &str) -> Result<Option<Conditions>> {
+    let conditions = drawers.get(DRAWER, digest)?.and_then(|bytes| msgpack::decode::<Conditions>(&bytes).ok());
+    Ok(conditions.filter(|conditions| conditions.version == VERSION))
 }

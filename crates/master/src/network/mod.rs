@@ -9,7 +9,6 @@ mod questions;
 use std::io::ErrorKind;
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use brine_config::Config;
@@ -35,7 +34,6 @@ const ACCEPT_QUEUE: u32 = 4096;
 struct Port {
     master: Arc<Master>,
     acceptor: Acceptor,
-    admitted: AtomicU64,
     /// How many threads may be busy with keys, with pillars and sweeps, with files, with everyday returns and
     /// events, and with large returns.
     key_work: Semaphore,
@@ -71,7 +69,6 @@ pub async fn serve(master: Arc<Master>, listener: TcpListener, acceptor: Accepto
     let port = Arc::new(Port {
         master,
         acceptor,
-        admitted: AtomicU64::new(0),
         key_work: Semaphore::new(4),
         tree_work: Semaphore::new((4 * cores).clamp(16, 128)),
         file_work: Semaphore::new((2 * cores).max(8)),
@@ -125,7 +122,10 @@ impl Port {
         let (Enrol { protocol, version, id, token }, _) = channel.receive().await?;
         let settings = self.master.settings();
         let _turn = self.key_work.acquire().await;
-        let number = self.admitted.fetch_add(1, Ordering::Relaxed) + 1;
+        let number = match self.master.database() {
+            Some(_) => self.master.blocking(|master| master.roster.next_number()).await?,
+            None => self.master.roster.next_number()?,
+        };
         let peer = Peer { number, key, outbox: channel.outbox().clone(), address, version, takes_jobs: false };
         let (minion, policy) = (id.clone(), settings.policy);
         let decided = self.master.blocking(move |master| {
@@ -138,10 +138,15 @@ impl Port {
             }
             Ok(admission)
         });
-        let admission = decided.await.unwrap_or_else(|error| {
-            tracing::warn!("refused {id} at {address}: {error}");
-            Admission::Refused
-        });
+        let admission = match decided.await {
+            Ok(admission) => admission,
+            // Without a verdict the minion soon tries again, and other masters too.
+            Err(error) if error.kind() == brine_data::ErrorKind::Unavailable => return Err(error),
+            Err(error) => {
+                tracing::warn!("refused {id} at {address}: {error}");
+                Admission::Refused
+            }
+        };
         drop(_turn);
         let verdict = Verdict { protocol: PROTOCOL, admission, longest_body: settings.max_return_size };
         channel.outbox().push(message::pack(&verdict, Bytes::new()));

@@ -64,8 +64,8 @@ impl Port {
                     let weight = size_of_val(held.as_slice());
                     dispatcher.submit(Order::Hello { session, held, outbox: party.outbox.clone() }, weight).await;
                 }
-                ToMaster::Gathering => self.master.roster.grains.expect(&session.minion),
-                ToMaster::Gathered => self.master.roster.grains.stop_expecting(&session.minion),
+                ToMaster::Gathering => self.master.roster.gathering(&session.minion, true),
+                ToMaster::Gathered => self.master.roster.gathering(&session.minion, false),
                 ToMaster::Started { jid, pid } => dispatcher.submit(Order::Started { session, jid, pid }, 0).await,
                 ToMaster::Progress { jid } if weight <= LONGEST_PROGRESS => {
                     let (key, result): (String, Map) = body::decode(&body)?;

@@ -49,6 +49,7 @@ impl Port {
             return None;
         }
         let minion = party.session.minion.clone();
+        let is_event = matches!(question, Question::Event { .. } | Question::FlatEvent { .. });
         let answered = self.master.blocking(move |master| match question {
             Question::Tree => tree(master, &minion, &body),
             Question::Event { tag } => event(master, &minion, &tag, &body).map(|()| Bytes::new()),
@@ -64,7 +65,13 @@ impl Port {
             Question::Mine => mine::answer(master, &minion, &body).map(Bytes::from),
             Question::Publish | Question::Unknown => bail!("the master is too old for this request"),
         });
-        Some(reply(id, answered.await))
+        let answered = answered.await;
+        drop(_turn);
+        if is_event {
+            // Until then the minion must be ready to send it to another master.
+            self.master.bus.settled().await;
+        }
+        Some(reply(id, answered))
     }
 }
 

@@ -73,7 +73,7 @@ impl Podium {
         while let Some(news) = self.runtime.block_on(follow.next()) {
             let answer = match news {
                 News::Ended { minion, outcome } => {
-                    let truth = self.master.surroundings.veils.lift(jid, &minion);
+                    let truth = self.master.surroundings.veils.lift(jid, &minion, self.master.database())?;
                     answer(&minion, truth.map_or_else(|| msgpack::decode(&outcome), Ok)?)
                 }
                 News::Other(Update::Silent { minion, reason }) => {

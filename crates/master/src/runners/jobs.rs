@@ -99,7 +99,7 @@ fn active(run: &Run, _: Plain) -> Result<Value> {
         fields.insert("Returned", run.master.store.ended(job.jid)?.iter().collect::<Value>());
         jobs.insert(&job.jid, fields);
     }
-    for jid in run.master.surroundings.runners.all().into_iter().filter(|jid| *jid != run.occasion.jid) {
+    for jid in run.master.surroundings.runners.everywhere(run.master)?.into_iter().filter(|jid| *jid != run.occasion.jid) {
         let Some(job) = run.master.store.job(jid)? else { continue };
         let running = job.minions.iter().map(|own| map! { own => std::process::id() });
         let mut fields = describe(&job);
@@ -192,7 +192,7 @@ fn find(run: &Run, jid: Jid) -> Result<StoredJob> {
 
 fn outcomes(run: &Run, job: &StoredJob) -> Result<Vec<(MinionId, Option<Outcome>)>> {
     // Asked first, since a runner leaves that list only after its return is stored.
-    let is_over = is_runner(job) && !run.master.surroundings.runners.has(job.jid);
+    let is_over = is_runner(job) && !run.master.surroundings.runners.everywhere(run.master)?.contains(&job.jid);
     let lost = || is_over.then(|| Outcome::Interrupted { reason: "the master stopped before it was over".to_owned() });
     let outcome = |minion| Ok(run.master.store.outcome(job.jid, minion)?.or_else(lost));
     job.minions.iter().map(|minion| outcome(minion).map(|outcome| (minion.clone(), outcome))).collect()

@@ -114,16 +114,16 @@ fn roll_call(run: &Run, ping: Ping) -> Result<(Vec<MinionId>, Vec<MinionId>)> {
 }
 
 fn present(run: &Run, presence: Presence) -> Result<Value> {
-    let mut present = run.master.roster.present();
+    let mut present = run.master.roster.everywhere()?;
     present.retain(|minion, _| presence.covers(minion));
     Ok(match presence.show_ip {
-        true => present.iter().map(|(minion, peer)| (minion, peer.address.to_string())).collect::<Map>().into(),
+        true => present.iter().map(|(minion, peer)| (minion, &peer.address)).collect::<Map>().into(),
         false => present.keys().collect(),
     })
 }
 
 fn absent(run: &Run, presence: Presence) -> Result<Value> {
-    let (accepted, present) = (run.master.roster.accepted()?, run.master.roster.present());
+    let (accepted, present) = (run.master.roster.accepted()?, run.master.roster.everywhere()?);
     Ok(accepted.iter().filter(|minion| presence.covers(minion) && !present.contains_key(*minion)).collect())
 }
 
@@ -135,7 +135,7 @@ impl Presence {
 
 fn versions(run: &Run, _: Nothing) -> Result<Value> {
     let numbers = |version: &str| version.split(['.', '-']).map_while(|part| part.parse().ok()).collect::<Vec<u64>>();
-    let (present, mut groups) = (run.master.roster.present(), map! { "Master" => VERSION });
+    let (present, mut groups) = (run.master.roster.everywhere()?, map! { "Master" => VERSION });
     for minion in run.master.roster.accepted()?.iter() {
         let version = present.get(minion).map(|peer| &peer.version);
         let label = match version.map(|version| numbers(version).cmp(&numbers(VERSION))) {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use brine_data::{Map, Result, msgpack};
 use brine_engine::{Call, Return};
-use brine_store::{Record, StoredJob};
+use brine_store::{Postgres, Record, StoredJob};
 use brine_wire::delivery::Terms;
 use brine_wire::local::Target;
 use brine_wire::time::calendar_micros;
@@ -30,6 +30,19 @@ impl AtWork {
 
     pub fn has(&self, jid: Jid) -> bool {
         self.0.lock().contains(&jid)
+    }
+
+    /// Tells the other masters, if there can be any.
+    pub fn report(&self, master: &Master) -> Result<()> {
+        // Held throughout, so that an older list never overtakes a newer.
+        let own = self.0.lock();
+        master.database().map_or(Ok(()), |database| database.report_runners(&Vec::from_iter(own.iter().copied())))
+    }
+
+    /// With those of the other masters.
+    pub fn everywhere(&self, master: &Master) -> Result<Vec<Jid>> {
+        let others = master.database().map_or(Ok(Vec::new()), Postgres::runners_of_others)?;
+        Ok(BTreeSet::from_iter(self.all().into_iter().chain(others)).into_iter().collect())
     }
 }
 
@@ -61,7 +74,8 @@ pub(super) fn open(master: &Master, jid: Jid, user: &str, call: Call) -> Result<
         secret: false,
     };
     master.surroundings.runners.0.lock().insert(jid);
-    let stored = master.store.append(&[Record::Job(Arc::new(job)), Record::Closed { jid }]);
+    let reported = master.surroundings.runners.report(master);
+    let stored = reported.and_then(|()| master.store.append(&[Record::Job(Arc::new(job)), Record::Closed { jid }]));
     stored.map_err(|error| {
         master.surroundings.runners.0.lock().remove(&jid);
         error.within("the runner was not started, because it cannot be stored")
@@ -79,4 +93,6 @@ pub(super) fn close(master: &Master, jid: Jid, event: Map, returned: &Return) {
     });
     stored.unwrap_or_else(|error| tracing::error!("the return of runner {jid} is not stored: {error}"));
     master.surroundings.runners.0.lock().remove(&jid);
+    // If this fails, it is made up for when the database is back.
+    let _ = master.surroundings.runners.report(master);
 }

@@ -201,7 +201,7 @@ fn change(
 ) -> Result<Value> {
     for (state, id) in everyone(&turn.keys)? {
         // Accepting one of an id's keys removes its others.
-        if is_eligible(state) && which.picks(state, &id) && turn.keys.path(state, &id).exists() {
+        if is_eligible(state) && which.picks(state, &id) && turn.keys.has(state, &id)? {
             act(&turn.keys, state, &id)?;
             turn.master.roster.key_changed(Some(&id))?;
         }

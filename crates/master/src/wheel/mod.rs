@@ -74,7 +74,8 @@ pub fn run_secretly(master: &Master, grant: &Grant<Wheel>, jid: Jid, secrecy: &S
         "user" => grant.user(),
     };
     master.bus.fire(&format!("salt/wheel/{jid}/new"), event.clone());
-    let turn = Turn { master, settings: &settings, keys: Keys::new(&settings.config).in_name_of(grant.user()) };
+    let keys = Keys::within(&settings.config, master.database()).in_name_of(grant.user());
+    let turn = Turn { master, settings: &settings, keys };
     let called = find(&call.function)
         .and_then(|function| function(&turn, call.args.clone()).map_err(|error| error.within(&call.function)));
     let returned = called.map_or_else(Return::from, Return::from);
@@ -113,5 +114,5 @@ fn without_private_key(mut value: Value) -> Value {
 }
 
 fn connected(turn: &Turn, _: Nothing) -> Result<Value> {
-    Ok(turn.master.roster.present().keys().collect())
+    Ok(turn.master.roster.everywhere()?.keys().collect())
 }

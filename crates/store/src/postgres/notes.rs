@@ -4,7 +4,6 @@
 use std::collections::HashMap;
 
 use brine_data::Result;
-use brine_wire::local::Update;
 use brine_wire::{Jid, MinionId};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
@@ -26,7 +25,8 @@ pub enum Note {
     /// The outcome comes along if it is short.
     Ended { jid: Jid, minion: MinionId, succeeded: bool, outcome: Option<ByteBuf> },
     Closed { jid: Jid },
-    Progress { jid: Jid, update: Update },
+    /// With an `Update` in MessagePack.
+    Progress { jid: Jid, update: ByteBuf },
     /// It has said `Hello` to the master whose turn this is. A `Started` follows for each job that it holds.
     Arrived { minion: MinionId, session: u64, address: String, version: String },
     Left { minion: MinionId, session: u64 },

@@ -1,5 +1,7 @@
 //! The master's side: where each target of each open job stands.
 
+mod hearsay;
+
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
@@ -111,6 +113,7 @@ impl Ledger {
         (contact.session, contact.newest) = (Some(*number), *number);
         let held: HashMap<Jid, u32> = held.iter().map(|held| (held.jid, held.pid)).collect();
         for jid in contact.jobs.clone() {
+            self.came_back(jid, minion, now);
             let Some(slot) = self.slot_mut(jid, minion) else { continue };
             let deadline = slot.deadline;
             match (slot.phase, held.get(&jid)) {
@@ -198,7 +201,7 @@ impl Ledger {
     }
 
     pub fn tick(&mut self, now: Moment) {
-        let due = |job: &OpenJob| job.window.is_some() || job.next_expiry.is_some_and(|expiry| expiry <= now);
+        let due = |job: &OpenJob| job.window.is_some() || job.slots.is_empty() || job.next_expiry.is_some_and(|expiry| expiry <= now);
         let due: Vec<Jid> = self.jobs.iter().filter(|(_, job)| due(job)).map(|(jid, _)| *jid).collect();
         for jid in due {
             self.expire_pending(jid, now);
@@ -343,15 +346,20 @@ impl Ledger {
 
     /// A silent target gives up its place in a batch and counts as a failure, though it stays open.
     fn pass_over_silent(&mut self, jid: Jid, now: Moment) {
-        let Some(OpenJob { terms, window: Some(window), .. }) = self.jobs.get(&jid) else { return };
-        if now < window.paused_until {
-            return;
+        let minions = self.silent_in_batch(jid, now);
+        if !minions.is_empty() {
+            self.heard_of_passing_over(jid, &minions, now);
+            self.effects.push(Effect::PassOver { jid, minions });
         }
-        let patience = terms.timeout.max(terms.ttl);
-        let silent = window.active.iter().filter(|minion| self.silence(jid, minion, patience, now).is_some());
-        let silent: Vec<MinionId> = silent.cloned().collect();
-        if let Some(window) = self.jobs.get_mut(&jid).and_then(|job| job.window.as_mut()) {
-            silent.iter().for_each(|minion| window.vacate(minion, false, now));
+    }
+
+    fn silent_in_batch(&self, jid: Jid, now: Moment) -> Vec<MinionId> {
+        match self.jobs.get(&jid) {
+            Some(OpenJob { terms, window: Some(window), .. }) if now >= window.paused_until => {
+                let patience = terms.timeout.max(terms.ttl);
+                window.active.iter().filter(|minion| self.silence(jid, minion, patience, now).is_some()).cloned().collect()
+            }
+            _ => Vec::new(),
         }
     }
 

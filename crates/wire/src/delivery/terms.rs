@@ -37,6 +37,11 @@ pub enum Effect {
         jid: Jid,
         minions: Vec<MinionId>,
     },
+    /// They have given up their places in a batch. Only other masters need to be told.
+    PassOver {
+        jid: Jid,
+        minions: Vec<MinionId>,
+    },
     /// Store this outcome, which the master has reached by itself.
     Conclude {
         jid: Jid,

@@ -199,6 +199,7 @@ impl Master {
                     self.records.push(Record::Released { jid, minions: minions.clone(), at: self.calendar(world) });
                     self.after_sync.push(Then::Release { jid, minions });
                 }
+                Effect::PassOver { .. } => {}
                 Effect::Conclude { jid, minion, outcome } => self.records.push(Record::Ended { jid, minion, outcome }),
                 Effect::Close { jid, .. } => self.records.push(Record::Closed { jid }),
             }
