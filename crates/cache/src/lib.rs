@@ -5,6 +5,7 @@
 
 mod blobs;
 mod digest;
+mod census;
 mod download;
 pub mod exact;
 mod files;
@@ -26,4 +27,5 @@ pub use local::LocalFiles;
 pub use remote::{Edition, LARGEST_KEPT, Origin, RemoteFiles, Shelf};
 pub use roots::{Backend, Folders, Roots};
 pub use vault::Vault;
+pub use census::Census;
 pub use watched::{PinnedFiles, Revision, Snapshot, WatchedTree};

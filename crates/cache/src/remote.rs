@@ -145,6 +145,29 @@ impl RemoteFiles {
         Ok(Manifest { edition, known, altered: true })
     }
 
+    fn ask(&self, manifest: &Manifest, query: &Query) -> Result<Answer> {
+        let answer = self.origin.answer(manifest.edition.snapshot, vec![query.clone()])?.pop();
+        answer.ok_or_else(|| error!("the master did not answer for {query}"))?
+    }
+
+    /// If another master now answers, the job goes on with its tree, provided that all it has read is the same there.
+    fn change_master(&self, manifest: &mut Manifest) -> Result<bool> {
+        let edition = self.origin.edition(Some(&manifest.edition))?;
+        if edition.snapshot.is_of_same_master(&manifest.edition.snapshot) || edition.options != manifest.edition.options {
+            return Ok(false);
+        }
+        let read: Vec<(&Query, &Known)> = manifest.known.iter().filter(|(_, known)| known.used).collect();
+        for some in read.chunks(BATCH) {
+            let answers = self.origin.answer(edition.snapshot, some.iter().map(|(query, _)| (*query).clone()).collect())?;
+            if !answers.iter().map(|answer| answer.as_ref().ok()).eq(some.iter().map(|(_, known)| Some(&known.answer))) {
+                return Ok(false);
+            }
+        }
+        manifest.known.retain(|_, known| known.used);
+        (manifest.edition, manifest.altered) = (edition, true);
+        Ok(true)
+    }
+
     fn pieces(&self, environment: &str, path: &str) -> impl Fn(u64) -> Result<Vec<u8>> + Sync {
         move |offset| self.origin.read_piece(environment, path, offset, PIECE)
     }
@@ -166,8 +189,10 @@ impl FileServer for RemoteFiles {
             manifest.altered |= !std::mem::replace(&mut known.used, true);
             return Ok(known.answer.clone());
         }
-        let answer = self.origin.answer(manifest.edition.snapshot, vec![query.clone()])?.pop();
-        let answer = answer.ok_or_else(|| error!("the master did not answer for {query}"))??;
+        let answer = match self.ask(manifest, query) {
+            Err(error) if error.kind() == ErrorKind::Superseded && self.change_master(manifest)? => self.ask(manifest, query),
+            answer => answer,
+        }?;
         manifest.known.insert(query.clone(), Known { answer: answer.clone(), used: true });
         manifest.altered = true;
         Ok(answer)

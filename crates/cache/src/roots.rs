@@ -61,6 +61,11 @@ impl Roots {
         Roots { backends, ignored: Arc::new(ignored) }
     }
 
+    pub(crate) fn without_git(&self) -> Roots {
+        let folders = self.backends.iter().filter(|backend| matches!(backend, Backend::Folders(_)));
+        Roots { backends: folders.cloned().collect(), ignored: self.ignored.clone() }
+    }
+
     pub fn remotes(&self) -> impl Iterator<Item = &Arc<Remote>> {
         self.backends.iter().filter_map(|backend| match backend {
             Backend::Git(remote) => Some(remote),

@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use brine_data::{Context, Result};
+use brine_data::{Context, ErrorKind, Result, error};
 use parking_lot::{Condvar, Mutex};
 use serde::{Deserialize, Serialize};
 
@@ -54,6 +54,10 @@ impl Snapshot {
     pub fn continues(&self, earlier: &Snapshot) -> bool {
         (self.epoch, self.generation) == (earlier.epoch, earlier.generation)
     }
+
+    pub(crate) fn is_of_same_master(&self, other: &Snapshot) -> bool {
+        self.epoch == other.epoch
+    }
 }
 
 pub struct WatchedTree {
@@ -61,6 +65,8 @@ pub struct WatchedTree {
     /// Tells this run of the master from earlier ones.
     epoch: u64,
     started: Instant,
+    /// Other masters serve the same minions, perhaps from other files.
+    has_company: bool,
     /// When the last sweep began. It is held during a sweep, which may fetch: running jobs do not wait for that.
     sweep_began: Mutex<Option<Instant>>,
     state: Mutex<State>,
@@ -109,7 +115,12 @@ enum Standing {
 impl WatchedTree {
     pub fn new(roots: Roots, epoch: u64, started: Instant) -> WatchedTree {
         let (sweep_began, state, observing, observed) = Default::default();
-        WatchedTree { configured: roots, epoch, started, sweep_began, state, observing, observed }
+        WatchedTree { configured: roots, epoch, started, has_company: false, sweep_began, state, observing, observed }
+    }
+
+    /// Times of change then say nothing about a snapshot that this tree has not given, so such a one is superseded.
+    pub fn with_company(self, has_company: bool) -> WatchedTree {
+        WatchedTree { has_company, ..self }
     }
 
     pub fn configured(&self) -> &Roots {
@@ -146,7 +157,7 @@ impl WatchedTree {
     /// What [`WatchedTree::answer`] would give, if that is short and takes neither the disk nor a wait.
     pub fn ready_answer(&self, snapshot: &Snapshot, query: &Query) -> Option<Answer> {
         const SHORT: usize = 64;
-        let state = self.state.try_lock()?;
+        let state = self.state.try_lock().filter(|_| !self.is_foreign(snapshot))?;
         let (answer, since) = state.known(query)?;
         let is_long = matches!(answer, Answer::Folder(list) if list.files.len() + list.folders.len() > SHORT);
         (since <= snapshot.swept && !is_long).then(|| answer.clone())
@@ -154,10 +165,19 @@ impl WatchedTree {
 
     /// Fails as superseded if the answer is not what it was at `snapshot`.
     pub fn answer(&self, snapshot: &Snapshot, query: &Query) -> Result<Answer> {
+        if self.is_foreign(snapshot) {
+            return Err(error!("the job began on another master, whose tree may differ")
+                .of_kind(ErrorKind::Superseded)
+                .with_hint("run the job again; manage.masters compares the masters' trees"));
+        }
         let (answer, since) = self.current(query)?;
         let unchanged =
             since <= snapshot.swept || self.answer_of_retired_roots(snapshot, query).as_ref() == Some(&answer);
         if unchanged { Ok(answer) } else { Err(superseded(query)) }
+    }
+
+    fn is_foreign(&self, snapshot: &Snapshot) -> bool {
+        self.has_company && snapshot.epoch != self.epoch
     }
 
     /// A new commit or release folder must not fail the running jobs over files that are the same in both.

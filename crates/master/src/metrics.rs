@@ -18,6 +18,7 @@ use hyper_util::service::TowerToHyperService;
 use tokio::sync::Mutex;
 
 use crate::api::server::{self, Limits};
+use crate::cluster::trees;
 use crate::keys::KeyState;
 use crate::{Master, bus};
 
@@ -137,6 +138,12 @@ fn report(master: &Master, started: i64) -> Result<String> {
     );
     page.family("refusals_total", "Requests and logins that were refused.").value(COUNTERS.refusals.get());
     page.family("failed_logins_total", "Failed logins to the HTTP API.").value(COUNTERS.failed_logins.get());
+    if let Some(database) = master.database() {
+        let members = database.members()?;
+        page.family("masters", "Masters that share the store.").value(members.len());
+        page.family("trees_differing", "Of states and pillar, how many are not the same on all masters.");
+        page.value(trees::differing(&members).len());
+    }
     Ok(page.text)
 }
 

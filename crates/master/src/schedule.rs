@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use brine_config::{Config, Section};
 use brine_data::{Context, Map, Result, map};
@@ -38,6 +38,7 @@ async fn keep_schedule(master: Arc<Master>) {
     let (mut timetable, mut loaded) = (Timetable::default(), None::<Arc<Config>>);
     // Each run holds a copy of its entry's token.
     let mut tokens: HashMap<String, Arc<()>> = HashMap::new();
+    let (began, mut last_due) = (Instant::now(), HashMap::new());
     loop {
         let (config, now) = (master.settings().config.clone(), Now::read());
         if !loaded.replace(config.clone()).is_some_and(|loaded| Arc::ptr_eq(&loaded, &config)) {
@@ -45,12 +46,16 @@ async fn keep_schedule(master: Arc<Master>) {
                 schedule::read(&listed(Section::Schedule, &config, &Map::new(), &Map::new()), &Map::new());
             problems.iter().for_each(|problem| tracing::error!("{}", problem.error));
             timetable.load(entries, &now);
+            if let Some(cluster) = master.surroundings.cluster.clone() {
+                let _ = tokio::task::spawn_blocking(move || cluster.give_up_schedule()).await;
+            }
         }
         for task in timetable.due(&now) {
+            let since_last_due = last_due.insert(task.name.clone(), Instant::now()).unwrap_or(began).elapsed();
             let token = tokens.entry(task.name.clone()).or_default();
             if Arc::strong_count(token) > task.most_running {
                 tracing::info!("the scheduled job '{}' is left out, because it is still running", task.name);
-            } else if let Err(error) = launch(master.clone(), task, token.clone()) {
+            } else if let Err(error) = launch(master.clone(), task, since_last_due, token.clone()) {
                 tracing::error!("{error}");
             }
         }
@@ -58,12 +63,17 @@ async fn keep_schedule(master: Arc<Master>) {
     }
 }
 
-fn launch(master: Arc<Master>, task: Task, token: Arc<()>) -> Result<()> {
+fn launch(master: Arc<Master>, task: Task, since_last_due: Duration, token: Arc<()>) -> Result<()> {
     let runtime = tokio::runtime::Handle::current();
     let thread = std::thread::Builder::new().name("schedule".into()).stack_size(STACK_BYTES);
     let spawned = thread.spawn(move || {
         let _held = (runtime.enter(), token);
-        run(&master, task);
+        let cluster = master.surroundings.cluster.as_ref();
+        match cluster.map_or(Ok(true), |cluster| cluster.is_to_run(&task.name, since_last_due)) {
+            Ok(true) => run(&master, task),
+            Ok(false) => {}
+            Err(error) => tracing::error!("the scheduled job '{}' is left out: {error}", task.name),
+        }
     });
     spawned.map(drop).context(|| "cannot start a scheduled job")
 }

@@ -9,6 +9,7 @@ mod exec;
 mod key;
 mod links;
 mod manual;
+mod migrate;
 mod run;
 
 use std::ffi::OsString;
@@ -45,6 +46,7 @@ const COMMANDS: &[Command] = &[
     Command { name: "master", salt_name: Some("salt-master"), about: "Run the master daemon", flags: daemon::Daemon::command, run: daemon::master },
     Command { name: "minion", salt_name: Some("salt-minion"), about: "Run the minion daemon", flags: daemon::Daemon::command, run: daemon::minion },
     Command { name: "api", salt_name: Some("salt-api"), about: "Serve the HTTP API of the master on this host", flags: daemon::Daemon::command, run: daemon::api },
+    Command { name: "migrate", salt_name: None, about: "Move the master's keys and jobs to PostgreSQL", flags: migrate::Migrate::command, run: migrate::run },
     Command { name: "links", salt_name: None, about: "Link Salt's command names to this program", flags: links::Links::command, run: links::run },
     Command { name: "completions", salt_name: None, about: "Print a shell's completion script", flags: manual::Completions::command, run: manual::completions },
     Command { name: "man", salt_name: None, about: "Write the manual pages", flags: manual::Pages::command, run: manual::pages },

@@ -5,11 +5,11 @@ mod memo;
 mod runners;
 mod withheld;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use brine_cache::git::Mirrors;
-use brine_cache::{Digest, PinnedFiles, Revision, Vault, WatchedTree, exact};
+use brine_cache::{Census, Digest, PinnedFiles, Revision, Vault, WatchedTree, exact};
 use brine_config::{Config, keys};
 use brine_data::{Error, ErrorKind, Map, Result, Value, bail, msgpack};
 use brine_modules::grains::Grains;
@@ -45,6 +45,7 @@ pub struct TreeServer {
     mirrors: Arc<Mirrors>,
     withheld: Withheld,
     marking: Marking,
+    censuses: OnceLock<[Census; 2]>,
     disclosures: Disclosures,
     /// For each minion, the digest of what it was last sent, and its whole pillar as targeting last needed it.
     deliveries: Memo,
@@ -79,7 +80,8 @@ impl TreeServer {
         let (epoch, started) = (u64::from_le_bytes(Vault::new_secret()?), Instant::now());
         let cache = Arc::new(Cache::new(config.clone(), None));
         let mirrors = Arc::new(Mirrors::within(config.cache_dir(), cache.folder.clone()));
-        let states = Arc::new(WatchedTree::new(state_roots(&config, &mirrors)?, epoch, started));
+        let has_company = config.get::<String>("store")? != "embedded";
+        let states = Arc::new(WatchedTree::new(state_roots(&config, &mirrors)?, epoch, started).with_company(has_company));
         let pillar = Arc::new(WatchedTree::new(pillar_roots(&config)?, epoch, started));
         let server = TreeServer {
             deliveries: Memo::new(pillar.clone(), states.clone()),
@@ -90,6 +92,7 @@ impl TreeServer {
             placement: config.get("pillar_render")?,
             withheld: Withheld::new()?,
             marking: Marking::default(),
+            censuses: OnceLock::new(),
             cache,
             mirrors,
             config,
@@ -103,6 +106,12 @@ impl TreeServer {
     /// A job that carries this sees every edit saved so far. Taking it costs nothing and never blocks.
     pub fn revision(&self) -> Revision {
         self.states.revision()
+    }
+
+    /// Of all files in the folders of states, and in those of pillar.
+    pub fn digests(&self) -> Result<[Digest; 2]> {
+        let [states, pillar] = self.censuses.get_or_init(|| [&self.states, &self.pillar].map(|tree| Census::of(tree.configured())));
+        Ok([states.digest()?, pillar.digest()?])
     }
 
     /// The reply to a small request, if it is at hand. This never blocks.

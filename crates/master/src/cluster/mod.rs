@@ -1,6 +1,7 @@
 //! Being one of several masters that share a database. Jobs and events are the business of `dispatch::shared`.
 
 mod migrate;
+pub mod trees;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -18,12 +19,15 @@ use crate::keys::{KeyState, Keys};
 
 /// How often the tables are read in case a notification was missed, and how often a start is tried again.
 pub const LOOK_AGAIN: Duration = Duration::from_secs(1);
+const SCHEDULE: &str = "schedule: ";
 
 pub struct Cluster {
     pub database: Postgres,
     /// For people. Nothing depends on its being unique.
     pub name: String,
     pub keys_changed: Notify,
+    /// Tells this process's claims from others'.
+    claimant: i64,
 }
 
 /// The shared database, if the configuration names one. It has not been connected to.
@@ -53,13 +57,27 @@ impl Cluster {
             tracing::warn!("the database has no keys, and this master's own are not used; 'brine migrate' moves them");
         }
         let name = format!("{}:{}", config.id(), config.get::<u16>("ret_port")?);
-        Ok(Some(Arc::new(Cluster { database, name, keys_changed: Notify::new() })))
+        Ok(Some(Arc::new(Cluster { database, name, keys_changed: Notify::new(), claimant: fastrand::i64(..) })))
+    }
+
+    /// Whether it falls to this master to run an entry of the schedule that is due. Masters' timetables are not in
+    /// step, so a master that takes an entry over leaves out an occasion that is nearer to the other's last run than
+    /// to its own occasion before. It may block.
+    pub fn is_to_run(&self, entry: &str, since_last_due: Duration) -> Result<bool> {
+        let duty = format!("{SCHEDULE}{}", entry.escape_debug());
+        Ok(self.database.has_duty(&duty)? && self.database.claim_occasion(&duty, self.claimant, since_last_due / 2)?)
+    }
+
+    /// For when the schedule may have changed. It may block.
+    pub fn give_up_schedule(&self) {
+        self.database.give_up_duties(|duty| duty.starts_with(SCHEDULE));
     }
 }
 
 /// Starts what a master does only because there are others.
 pub fn attend(master: &Arc<Master>, cluster: &Arc<Cluster>) {
     tokio::spawn(keep_up(master.clone(), cluster.clone()));
+    tokio::spawn(trees::watch(master.clone(), cluster.database.clone()));
 }
 
 /// Disconnects minions whose keys have gone, and keeps this master's duties and its list of runners.

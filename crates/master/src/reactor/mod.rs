@@ -6,13 +6,14 @@ mod act;
 mod causes;
 mod records;
 mod rules;
+mod shared;
 mod workers;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use brine_data::Result;
+use brine_data::{Error, Result};
 use brine_engine::reactor::{Loops, files_for};
 use parking_lot::Mutex;
 
@@ -38,12 +39,20 @@ pub struct Reactor {
 /// Goes on from where the last run of the master stopped.
 pub fn start(master: &Arc<Master>) -> Result<()> {
     let log = &master.bus.log;
+    if let Some(database) = master.database() {
+        rules::forget_edits_if_alone(database)?;
+        tokio::spawn(shared::stand_by(master.clone(), database.clone()));
+        return shared::begin(master, database, log.opened_after()).map(drop);
+    }
     listen(master, log.bookmark().unwrap_or(log.opened_after()))
 }
 
 /// For when there may be rules now, and there were none.
 pub fn wake(master: &Arc<Master>) -> Result<()> {
-    listen(master, master.bus.head())
+    match master.database() {
+        Some(database) => shared::begin(master, database, database.last_event()?).map(drop),
+        None => listen(master, master.bus.head()),
+    }
 }
 
 /// Leaves further events to the next run. It blocks.
@@ -83,10 +92,13 @@ async fn follow(master: Arc<Master>, mut reader: Reader) {
 /// False if the reactor is to end.
 fn take(master: &Arc<Master>, batch: Vec<Heard>, position: u64) -> bool {
     let reactor = &master.reactor;
+    if !shared::leads(master) {
+        return false;
+    }
     let mut book = reactor.rules.lock();
     let Some(rules) = book.current(master) else {
         book.is_listening = false;
-        mark(master, None);
+        master.bus.log.set_bookmark(None).unwrap_or_else(complain);
         return false;
     };
     drop(book);
@@ -101,7 +113,9 @@ fn take(master: &Arc<Master>, batch: Vec<Heard>, position: u64) -> bool {
                 let files = files_for(&rules, &event.tag);
                 if !files.is_empty() {
                     // First, so that a master that is killed never reacts twice.
-                    mark(master, Some(event.number));
+                    if !claim(master, event.number) {
+ return false;
+}
                     let source = Source { tag: event.tag.clone(), number: event.number };
                     act::react(master, &source, &event, &files)
                         .unwrap_or_else(|error| records::broken(master, Some(&source), &error));
@@ -109,13 +123,21 @@ fn take(master: &Arc<Master>, batch: Vec<Heard>, position: u64) -> bool {
             }
         }
     }
-    mark(master, Some(position));
+    claim(master, position);
     true
 }
 
-fn mark(master: &Master, number: Option<u64>) {
-    let marked = master.bus.log.set_bookmark(number);
-    marked.unwrap_or_else(|error| tracing::error!("the reactor may repeat itself after a restart: {error}"));
+/// False if the event is not this master's: another has claimed it, or the database cannot tell.
+fn claim(master: &Master, number: u64) -> bool {
+    let Some(database) = master.database() else {
+        master.bus.log.set_bookmark(Some(number)).unwrap_or_else(complain);
+        return true;
+    };
+    database.claim_events(number).unwrap_or(false)
+}
+
+fn complain(error: Error) {
+    tracing::error!("the reactor may repeat itself after a restart: {error}");
 }
 
 impl Reactor {

@@ -1,17 +1,31 @@
 //! The configured rules, with the changes that runners have made since the master started.
 
-use brine_data::Error;
+use brine_data::{Error, Result, msgpack};
 use brine_engine::reactor::{Rule, is_configured, read_rules};
+use brine_store::Postgres;
+use brine_store::keys::{Drawers, KeyStore};
+use brine_store::postgres::SharedKeys;
+use serde::{Deserialize, Serialize};
 
 use super::{Reactor, records};
 use crate::Master;
 
+/// Where several masters keep the edits.
+const DRAWER: &str = "reactor";
+const NAME: &str = "edits";
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Edits {
+    /// Tags with their files.
+    added: Vec<(String, Vec<String>)>,
+    /// The tags of configured rules.
+    deleted: Vec<String>,
+}
+
 #[derive(Default)]
 pub(super) struct RuleBook {
     pub is_listening: bool,
-    added: Vec<Rule>,
-    /// The tags of configured rules.
-    deleted: Vec<String>,
+    edits: Edits,
     /// So that each is reported once.
     faults: Vec<Error>,
 }
@@ -26,14 +40,41 @@ impl RuleBook {
             .filter(|fault| !self.faults.contains(fault))
             .for_each(|fault| records::broken(master, None, fault));
         self.faults = faults;
-        rules.retain(|rule| !self.deleted.contains(&rule.tag));
-        rules.extend(self.added.iter().cloned());
+        if let Some(Ok(edits)) = master.database().map(|database| read_edits(&SharedKeys(database.clone()))) {
+            self.edits = edits;
+        }
+        rules.retain(|rule| !self.edits.deleted.contains(&rule.tag));
+        rules.extend(self.edits.added.iter().cloned().map(|(tag, files)| Rule { tag, files }));
         (is_configured(config) || !rules.is_empty()).then_some(rules)
     }
 
-    fn has(&mut self, master: &Master, tag: &str) -> bool {
-        self.current(master).into_iter().flatten().any(|rule| rule.tag == tag)
+    /// Gives what `edit` does.
+    fn edit(&mut self, master: &Master, edit: impl Fn(&mut Edits) -> bool) -> Result<bool> {
+        let Some(database) = master.database() else { return Ok(edit(&mut self.edits)) };
+        let mut is_done = false;
+        SharedKeys(database.clone()).edit(&mut |drawers| {
+            let mut edits = read_edits(drawers)?;
+            is_done = edit(&mut edits);
+            drawers.put(DRAWER, NAME, &msgpack::encode(&edits)?)
+        })?;
+        Ok(is_done)
     }
+}
+
+fn read_edits(drawers: &dyn Drawers) -> Result<Edits> {
+    drawers.get(DRAWER, NAME)?.map_or(Ok(Edits::default()), |edits| msgpack::decode(&edits))
+}
+
+/// Edits last for as long as any master runs.
+pub(super) fn forget_edits_if_alone(database: &Postgres) -> Result<()> {
+    if database.has_company()? {
+        return Ok(());
+    }
+    SharedKeys(database.clone()).edit(&mut |drawers| drawers.remove(DRAWER, NAME))
+}
+
+fn is_in_force(master: &Master, edits: &Edits, tag: &String) -> bool {
+    !edits.deleted.contains(tag) && read_rules(&master.settings().config).0.iter().any(|rule| rule.tag == *tag)
 }
 
 impl Reactor {
@@ -42,21 +83,21 @@ impl Reactor {
     }
 
     /// False if there is a rule for that tag already. Call [`super::wake`] next.
-    pub fn add(&self, master: &Master, rule: Rule) -> bool {
-        let mut book = self.rules.lock();
-        let is_new = !book.has(master, &rule.tag);
-        book.added.extend(is_new.then_some(rule));
-        is_new
+    pub fn add(&self, master: &Master, Rule { tag, files }: Rule) -> Result<bool> {
+        self.rules.lock().edit(master, |edits| {
+            let is_new = !is_in_force(master, edits, &tag) && edits.added.iter().all(|(added, _)| *added != tag);
+            edits.added.extend(is_new.then(|| (tag.clone(), files.clone())));
+            is_new
+        })
     }
 
     /// False if there is no rule for that tag.
-    pub fn delete(&self, master: &Master, tag: &str) -> bool {
-        let mut book = self.rules.lock();
-        let existed = book.has(master, tag);
-        book.added.retain(|rule| rule.tag != tag);
-        if book.has(master, tag) {
-            book.deleted.push(tag.to_owned());
-        }
-        existed
+    pub fn delete(&self, master: &Master, tag: String) -> Result<bool> {
+        self.rules.lock().edit(master, |edits| {
+            let was_added = edits.added.extract_if(.., |(added, _)| *added == tag).count() > 0;
+            let is_configured = is_in_force(master, edits, &tag);
+            edits.deleted.extend(is_configured.then(|| tag.clone()));
+            was_added || is_configured
+        })
     }
 }

@@ -3,12 +3,14 @@
 use std::cmp::Ordering;
 
 use brine_data::args::{NoEffect, OneOrMany};
-use brine_data::{Args, Arguments, Map, Result, Value, map, msgpack};
+use brine_data::{Args, Arguments, Map, Result, Value, error, map, msgpack};
+use brine_engine::Return;
 use brine_wire::local::{Job, Target};
 use brine_wire::message::VERSION;
 use brine_wire::{MinionId, Outcome};
 
 use super::{Run, Runner, runner};
+use crate::cluster::trees;
 use crate::dispatch::News;
 use crate::keys::KeyState;
 use crate::publish::publish;
@@ -33,6 +35,7 @@ pub(super) const RUNNERS: &[Runner] = &[
         "The accepted minions that are not connected."
     ),
     runner!("manage.versions", versions, "Each minion's version of brine beside the master's."),
+    runner!("manage.masters", masters, "The masters that share the store. It fails if their trees differ."),
 ];
 
 #[derive(Arguments)]
@@ -149,4 +152,12 @@ fn versions(run: &Run, _: Nothing) -> Result<Value> {
         }
     }
     Ok(groups.into())
+}
+
+fn masters(run: &Run, _: Nothing) -> Result<Return> {
+    let alone = || error!("this master shares its store with no other").with_hint("'store' is not set to a database");
+    let members = trees::members(run.master, run.master.database().ok_or_else(alone)?)?;
+    let (differing, masters) = (trees::differing(&members), members.iter().map(trees::describe).collect::<Value>());
+    let retcode = i32::from(!differing.is_empty());
+    Ok(Return { retcode, ..Value::from(map! { "masters" => masters, "differing" => differing }).into() })
 }

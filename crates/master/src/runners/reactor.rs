@@ -43,13 +43,13 @@ fn list(run: &Run, _: Listing) -> Result<Value> {
 }
 
 fn add(run: &Run, Addition { event, reactors, .. }: Addition) -> Result<Return> {
-    let added = run.master.reactor.add(run.master, Rule { tag: event, files: reactors.0 });
+    let added = run.master.reactor.add(run.master, Rule { tag: event, files: reactors.0 })?;
     reactor::wake(&run.master.surroundings.master()?)?;
     Ok(outcome(added, if added { "Reactor added." } else { "Reactor already exists." }))
 }
 
 fn delete(run: &Run, Deletion { event, .. }: Deletion) -> Result<Return> {
-    let deleted = run.master.reactor.delete(run.master, &event);
+    let deleted = run.master.reactor.delete(run.master, event)?;
     Ok(outcome(deleted, if deleted { "Reactor deleted." } else { "Reactor does not exist." }))
 }
 

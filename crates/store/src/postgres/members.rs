@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use brine_data::Result;
 use brine_wire::{Jid, MinionId};
 
-use super::{Postgres, jids};
+use super::{Postgres, jids, locks};
 
 pub struct Member {
     pub name: String,
@@ -43,6 +43,12 @@ impl Postgres {
             trees: Option::zip(row.get(4), row.get(5)).map(|(states, pillar)| Trees { states, pillar }),
         };
         Ok(rows.iter().map(member).collect())
+    }
+
+    /// Whether any other master has a session.
+    pub fn has_company(&self) -> Result<bool> {
+        let statement = "SELECT FROM masters WHERE run <> $2 AND NOT pg_try_advisory_xact_lock_shared($1, run)";
+        self.with(|connection| Ok(connection.row(statement, &[&locks::RUN, &self.run()])?.is_some()))
     }
 
     pub fn report_trees(&self, Trees { states, pillar }: &Trees) -> Result<()> {

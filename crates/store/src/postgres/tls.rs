@@ -45,6 +45,7 @@ pub(super) struct Security {
 
 impl Security {
     /// The files are read for each connection, so that they can be renewed under a running master.
+    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but is the one provider that brine links")]
     pub fn connector(&self) -> Result<Connector> {
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let (trusted, mut roots) = (self.trusted()?, RootCertStore::empty());

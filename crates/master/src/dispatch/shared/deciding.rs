@@ -99,7 +99,7 @@ impl SharedDesk {
     fn commit(&mut self, link: &mut Link, draft: &mut Draft) -> Result<()> {
         let mut events = draft.fired.entries.clone();
         events.append(draft.announced.get_mut());
-        if !(events.is_empty() && draft.turn.notes.is_empty() && draft.turn.records.is_empty()) {
+        if draft.fired.missed > 0 || !(events.is_empty() && draft.turn.notes.is_empty()) {
             link.write(&draft.turn, &mut events, draft.fired.missed)?;
             draft.is_handed_in = true;
         }
