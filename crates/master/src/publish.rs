@@ -69,7 +69,9 @@ pub fn publish_secretly(
         bail!("a job of {} bytes is over max_return_size, which is {}", spec.len(), settings.max_return_size);
     }
     if !secrecy.is_none() {
-        stored.calls = Veil::new(secrecy).calls(&stored.calls);
+        let veil = Veil::new(secrecy);
+        stored.calls = veil.calls(&stored.calls);
+        stored.target.tgt = veil.value(stored.target.tgt);
         master.surroundings.veils.draw(stored.jid, secrecy, &stored.minions);
     }
     let details = map! {
