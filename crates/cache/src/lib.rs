@@ -4,8 +4,8 @@
 //! other end is a [`WatchedTree`]. Everything kept on disk sits in a [`Folder`] and may vanish at any moment.
 
 mod blobs;
-mod digest;
 mod census;
+mod digest;
 mod download;
 pub mod exact;
 mod files;
@@ -19,6 +19,7 @@ mod roots;
 mod vault;
 mod watched;
 
+pub use census::Census;
 pub use digest::Digest;
 pub use files::{Answer, FileInfo, FileServer, Listing, Query};
 pub use folder::{Folder, Usage};
@@ -27,5 +28,4 @@ pub use local::LocalFiles;
 pub use remote::{Edition, LARGEST_KEPT, Origin, RemoteFiles, Shelf};
 pub use roots::{Backend, Folders, Roots};
 pub use vault::Vault;
-pub use census::Census;
 pub use watched::{PinnedFiles, Revision, Snapshot, WatchedTree};

@@ -153,13 +153,16 @@ impl RemoteFiles {
     /// If another master now answers, the job goes on with its tree, provided that all it has read is the same there.
     fn change_master(&self, manifest: &mut Manifest) -> Result<bool> {
         let edition = self.origin.edition(Some(&manifest.edition))?;
-        if edition.snapshot.is_of_same_master(&manifest.edition.snapshot) || edition.options != manifest.edition.options {
+        if edition.snapshot.is_of_same_master(&manifest.edition.snapshot) || edition.options != manifest.edition.options
+        {
             return Ok(false);
         }
         let read: Vec<(&Query, &Known)> = manifest.known.iter().filter(|(_, known)| known.used).collect();
         for some in read.chunks(BATCH) {
-            let answers = self.origin.answer(edition.snapshot, some.iter().map(|(query, _)| (*query).clone()).collect())?;
-            if !answers.iter().map(|answer| answer.as_ref().ok()).eq(some.iter().map(|(_, known)| Some(&known.answer))) {
+            let answers =
+                self.origin.answer(edition.snapshot, some.iter().map(|(query, _)| (*query).clone()).collect())?;
+            if !answers.iter().map(|answer| answer.as_ref().ok()).eq(some.iter().map(|(_, known)| Some(&known.answer)))
+            {
                 return Ok(false);
             }
         }
@@ -190,7 +193,9 @@ impl FileServer for RemoteFiles {
             return Ok(known.answer.clone());
         }
         let answer = match self.ask(manifest, query) {
-            Err(error) if error.kind() == ErrorKind::Superseded && self.change_master(manifest)? => self.ask(manifest, query),
+            Err(error) if error.kind() == ErrorKind::Superseded && self.change_master(manifest)? => {
+                self.ask(manifest, query)
+            }
             answer => answer,
         }?;
         manifest.known.insert(query.clone(), Known { answer: answer.clone(), used: true });

@@ -101,10 +101,11 @@ async fn serve(config: Config, bus: Arc<Bus>, cluster: Option<Arc<Cluster>>) -> 
     let (port, keys) = (network::bind(&config).await?, Keys::within(&config, database.as_ref()));
     let acceptor = Acceptor::new(&keys.own_pair()?)?;
     let store: Arc<dyn Store> = match &database {
- Some(database) => Arc::new(database.clone()),
- None => Arc::new(Embedded::open(&store_folder(&config))?),
-};
-    let (dispatcher, mut halted) = Dispatcher::start(store.clone(), bus.clone(), &surroundings, settings.max_event_size)?;
+        Some(database) => Arc::new(database.clone()),
+        None => Arc::new(Embedded::open(&store_folder(&config))?),
+    };
+    let (dispatcher, mut halted) =
+        Dispatcher::start(store.clone(), bus.clone(), &surroundings, settings.max_event_size)?;
     let roster = Roster::new(keys, store.clone(), database, dispatcher.clone())?;
     let commands = Arc::new(PrivateListener::bind(&config.sock_dir().join(SOCKET))?);
     commands.share(settings.rules.admits_others())?;
@@ -114,9 +115,9 @@ async fn serve(config: Config, bus: Arc<Bus>, cluster: Option<Arc<Cluster>>) -> 
     let master = Arc::new(Master { settings, bus, store, roster, dispatcher, reactor, surroundings });
     master.surroundings.attach(&master);
     match &master.surroundings.cluster {
- Some(cluster) => cluster::attend(&master, cluster),
- None => master.blocking(orchestrate::take_up).await?,
-}
+        Some(cluster) => cluster::attend(&master, cluster),
+        None => master.blocking(orchestrate::take_up).await?,
+    }
     reactor::start(&master)?;
     schedule::start(&master)?;
     metrics::start(&master)?;

@@ -65,7 +65,12 @@ impl Peer {
 }
 
 impl Roster {
-    pub fn new(keys: Keys, store: Arc<dyn Store>, database: Option<Postgres>, dispatcher: Dispatcher) -> Result<Roster> {
+    pub fn new(
+        keys: Keys,
+        store: Arc<dyn Store>,
+        database: Option<Postgres>,
+        dispatcher: Dispatcher,
+    ) -> Result<Roster> {
         let grains = GrainCache::load(store.clone(), database.clone())?;
         let (admitted, listing, grain_modules, peers) = Default::default();
         let roster = Roster { keys, grains, dispatcher, store, database, admitted, listing, grain_modules, peers };
@@ -112,7 +117,9 @@ impl Roster {
 
     /// For a connection that is being admitted. It may block.
     pub fn next_number(&self) -> Result<u64> {
-        self.database.as_ref().map_or_else(|| Ok(self.admitted.fetch_add(1, Ordering::Relaxed) + 1), Postgres::next_session)
+        self.database
+            .as_ref()
+            .map_or_else(|| Ok(self.admitted.fetch_add(1, Ordering::Relaxed) + 1), Postgres::next_session)
     }
 
     /// Someone says that a key has changed. It may block.

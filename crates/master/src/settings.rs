@@ -50,9 +50,9 @@ impl Settings {
             rules: Rules::new(&config)?,
             peers: PeerRules::new(&config)?,
             logins: Logins::new(match &surroundings.cluster {
- Some(cluster) => Box::new(SharedTokens(cluster.database.clone())),
- None => Box::new(token_files(&config)),
-}),
+                Some(cluster) => Box::new(SharedTokens(cluster.database.clone())),
+                None => Box::new(token_files(&config)),
+            }),
             audit: Audit::new(&config),
             policy: Policy { auto_accept: config.get("auto_accept")?, most_pending: config.get("max_pending_keys")? },
             retention: Retention { age, bytes: config.get("job_store_size_limit")? },

@@ -82,7 +82,8 @@ impl TreeServer {
         let cache = Arc::new(Cache::new(config.clone(), None));
         let mirrors = Arc::new(Mirrors::within(config.cache_dir(), cache.folder.clone()));
         let has_company = config.get::<String>("store")? != "embedded";
-        let states = Arc::new(WatchedTree::new(state_roots(&config, &mirrors)?, epoch, started).with_company(has_company));
+        let states =
+            Arc::new(WatchedTree::new(state_roots(&config, &mirrors)?, epoch, started).with_company(has_company));
         let pillar = Arc::new(WatchedTree::new(pillar_roots(&config)?, epoch, started));
         let server = TreeServer {
             deliveries: Memo::new(pillar.clone(), states.clone()),
@@ -111,7 +112,8 @@ impl TreeServer {
 
     /// Of all files in the folders of states, and in those of pillar.
     pub fn digests(&self) -> Result<[Digest; 2]> {
-        let [states, pillar] = self.censuses.get_or_init(|| [&self.states, &self.pillar].map(|tree| Census::of(tree.configured())));
+        let [states, pillar] =
+            self.censuses.get_or_init(|| [&self.states, &self.pillar].map(|tree| Census::of(tree.configured())));
         Ok([states.digest()?, pillar.digest()?])
     }
 

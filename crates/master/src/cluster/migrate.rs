@@ -15,7 +15,8 @@ use crate::keys::{KeyState, Keys};
 pub fn migrate(config: &Config) -> Result<Map> {
     let unnamed = || error!("the configuration names no database").with_hint("set 'store' to its postgres:// URL");
     let database = super::database(config)?.ok_or_else(unnamed)?;
-    let _claim = daemon::claim(config.state_dir(), "master").map_err(|error| error.with_hint("stop the master first"))?;
+    let _claim =
+        daemon::claim(config.state_dir(), "master").map_err(|error| error.with_hint("stop the master first"))?;
     let folder = key_folder(config.pki_dir());
     if !folder.join("master.pem").exists() {
         return Err(error!("there is nothing to move: {} holds no master's key", folder.display()));

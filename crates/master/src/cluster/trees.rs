@@ -29,7 +29,9 @@ pub fn differing(members: &[Member]) -> Vec<&'static str> {
 /// All masters, with this one's trees as they are now. It may block.
 pub fn members(master: &Master, database: &Postgres) -> Result<Vec<Member>> {
     match master.settings().trees.digests() {
-        Ok([states, pillar]) => database.report_trees(&Trees { states: states.to_string(), pillar: pillar.to_string() })?,
+        Ok([states, pillar]) => {
+            database.report_trees(&Trees { states: states.to_string(), pillar: pillar.to_string() })?
+        }
         Err(error) => tracing::debug!("cannot compare the trees with other masters': {error}"),
     }
     database.members()
@@ -51,7 +53,8 @@ pub(super) async fn watch(master: Arc<Master>, database: Postgres) {
     let (mut since, mut reported) = (None, Vec::new());
     loop {
         let (began, own) = (Instant::now(), database.clone());
-        let looked = master.blocking(move |master| Ok((members(master, &own)?, own.has_duty("comparing trees")?))).await;
+        let looked =
+            master.blocking(move |master| Ok((members(master, &own)?, own.has_duty("comparing trees")?))).await;
         let took = began.elapsed();
         if let Ok((members, is_our_duty)) = looked {
             let differing = differing(&members);

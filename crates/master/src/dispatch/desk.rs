@@ -266,7 +266,9 @@ impl Desk {
 
     fn called(&mut self, minion: &MinionId, jid: Jid, spec: JobSpec, ending: Ending) {
         self.commit();
-        let Ok(Some(jid)) = place_for_own(minion, jid, &spec, |jid| Ok(self.store.job(jid).ok().flatten())) else { return };
+        let Ok(Some(jid)) = place_for_own(minion, jid, &spec, |jid| Ok(self.store.job(jid).ok().flatten())) else {
+            return;
+        };
         let job = Arc::new(minions_own(minion, jid, spec));
         self.scribe.record(Record::Job(job.clone()));
         self.scribe.record(Record::Ended { jid, minion: minion.clone(), outcome: ending.staged.clone() });
@@ -283,7 +285,8 @@ impl Desk {
         };
         let now = Moment::now();
         let (releases, ended) = (self.store.releases(jid)?, self.store.ended(jid)?);
-        let (histories, spec) = (restore::histories(&*self.store, &job, releases, ended, now), pack_spec(&job, Default::default())?);
+        let (histories, spec) =
+            (restore::histories(&*self.store, &job, releases, ended, now), pack_spec(&job, Default::default())?);
         self.ledger.restore(jid, job.terms, histories, now);
         let herald = Herald::new(&job, self.max_event_size);
         self.open.insert(jid, Open { job, spec, herald, progress: false, feeds: Vec::new() });
@@ -291,4 +294,3 @@ impl Desk {
         Ok(())
     }
 }
-

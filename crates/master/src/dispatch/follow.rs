@@ -87,7 +87,8 @@ impl Feed {
     /// Ends the wait for all targets.
     pub fn give_up(&mut self, reason: &str) {
         for minion in std::mem::take(&mut self.awaited) {
-            let _ = self.items.send(Item::Ready(News::Other(Update::Silent { minion, reason: reason.to_owned() }), None));
+            let _ =
+                self.items.send(Item::Ready(News::Other(Update::Silent { minion, reason: reason.to_owned() }), None));
         }
     }
 

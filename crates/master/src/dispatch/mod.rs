@@ -27,8 +27,8 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 
 use self::desk::Desk;
 use self::follow::Feed;
-use self::shared::SharedDesk;
 pub use self::follow::{Follow, News};
+use self::shared::SharedDesk;
 use crate::bus::{Bus, TRIMMED};
 use crate::cluster::Cluster;
 use crate::daemon::STACK_BYTES;

@@ -27,8 +27,11 @@ pub struct Open {
 }
 
 pub fn active(open: &HashMap<Jid, Open>, ledger: &Ledger) -> Vec<Active> {
-    let describe =
-        |Open { job, .. }: &Open| Active { job: job.clone(), running: ledger.running(job.jid), batch: ledger.tally(job.jid) };
+    let describe = |Open { job, .. }: &Open| Active {
+        job: job.clone(),
+        running: ledger.running(job.jid),
+        batch: ledger.tally(job.jid),
+    };
     ledger.open_jobs().filter_map(|jid| open.get(&jid)).map(describe).collect()
 }
 
@@ -67,19 +70,19 @@ pub fn place_for_own(
 
 /// The record of a job that a minion has started itself.
 pub fn minions_own(minion: &MinionId, jid: Jid, JobSpec { user, calls, schedule, .. }: JobSpec) -> StoredJob {
-        StoredJob {
-            jid,
-            user,
-            target: Target::glob(minion.as_str()),
-            calls,
-            minions: vec![minion.clone()],
-            missing: Vec::new(),
-            published: calendar_micros(),
-            terms: Terms { ttl: Duration::ZERO, timeout: Duration::ZERO, batch: None },
-            revision: None,
-            secret: false,
-            schedule,
-        }
+    StoredJob {
+        jid,
+        user,
+        target: Target::glob(minion.as_str()),
+        calls,
+        minions: vec![minion.clone()],
+        missing: Vec::new(),
+        published: calendar_micros(),
+        terms: Terms { ttl: Duration::ZERO, timeout: Duration::ZERO, batch: None },
+        revision: None,
+        secret: false,
+        schedule,
+    }
 }
 
 pub fn is_ping(job: &StoredJob) -> bool {

@@ -10,7 +10,13 @@ use brine_wire::delivery::History;
 use brine_wire::time::{Moment, calendar_micros};
 
 /// Where each target stood. The steady clock does not survive a reboot, so deadlines are reckoned by the calendar.
-pub fn histories(store: &dyn Store, job: &StoredJob, mut releases: Vec<Release>, ended: Vec<MinionId>, now: Moment) -> Vec<(MinionId, History)> {
+pub fn histories(
+    store: &dyn Store,
+    job: &StoredJob,
+    mut releases: Vec<Release>,
+    ended: Vec<MinionId>,
+    now: Moment,
+) -> Vec<(MinionId, History)> {
     let released = |at: i64| {
         let passed = Duration::from_micros(calendar_micros().saturating_sub(at).try_into().unwrap_or(0));
         History::Released { deadline: now + job.terms.ttl.saturating_sub(passed) }

@@ -80,7 +80,14 @@ impl Keys {
             Some(database) => Arc::new(SharedKeys(database.clone())),
             None => Arc::new(KeyFiles(folder.clone())),
         };
-        Keys { store: Ok(store), is_shared: database.is_some(), folder, sock_dir, audit: Audit::new(config), operator: None }
+        Keys {
+            store: Ok(store),
+            is_shared: database.is_some(),
+            folder,
+            sock_dir,
+            audit: Audit::new(config),
+            operator: None,
+        }
     }
 
     pub(crate) fn in_name_of(self, user: &str) -> Keys {

@@ -66,7 +66,9 @@ impl Veils {
     pub fn lift(&self, jid: Jid, minion: &MinionId, database: Option<&Postgres>) -> Result<Option<Outcome>> {
         let place = self.0.lock().get_mut(&jid).and_then(|veiled| veiled.truths.as_mut()?.remove(minion));
         match (place, database) {
-            (Some(None), Some(database)) => database.take_secret(jid, minion)?.map(|truth| msgpack::decode(&truth)).transpose(),
+            (Some(None), Some(database)) => {
+                database.take_secret(jid, minion)?.map(|truth| msgpack::decode(&truth)).transpose()
+            }
             (place, _) => Ok(place.flatten()),
         }
     }

@@ -114,8 +114,8 @@ fn take(master: &Arc<Master>, batch: Vec<Heard>, position: u64) -> bool {
                 if !files.is_empty() {
                     // First, so that a master that is killed never reacts twice.
                     if !claim(master, event.number) {
- return false;
-}
+                        return false;
+                    }
                     let source = Source { tag: event.tag.clone(), number: event.number };
                     act::react(master, &source, &event, &files)
                         .unwrap_or_else(|error| records::broken(master, Some(&source), &error));

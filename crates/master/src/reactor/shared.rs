@@ -31,7 +31,9 @@ pub(super) async fn stand_by(master: Arc<Master>, database: Postgres) {
 }
 
 enum Part {
-    Lead { after: u64 },
+    Lead {
+        after: u64,
+    },
     StandBy,
     /// Neither this master nor any other runs a reactor.
     Vacant,

@@ -99,7 +99,9 @@ fn active(run: &Run, _: Plain) -> Result<Value> {
         fields.insert("Returned", run.master.store.ended(job.jid)?.iter().collect::<Value>());
         jobs.insert(&job.jid, fields);
     }
-    for jid in run.master.surroundings.runners.everywhere(run.master)?.into_iter().filter(|jid| *jid != run.occasion.jid) {
+    for jid in
+        run.master.surroundings.runners.everywhere(run.master)?.into_iter().filter(|jid| *jid != run.occasion.jid)
+    {
         let Some(job) = run.master.store.job(jid)? else { continue };
         let running = job.minions.iter().map(|own| map! { own => std::process::id() });
         let mut fields = describe(&job);

@@ -164,7 +164,9 @@ fn explain(failure: tokio_postgres::Error) -> Error {
     }
     let cause = failure.source().map_or(failure.to_string(), |source| format!("{failure}: {source}"));
     let is_of_the_network = |source: &io::Error| source.kind() != io::ErrorKind::InvalidData;
-    match failure.is_closed() || failure.source().and_then(|source| source.downcast_ref()).is_some_and(is_of_the_network) {
+    match failure.is_closed()
+        || failure.source().and_then(|source| source.downcast_ref()).is_some_and(is_of_the_network)
+    {
         true => away(cause),
         false => error!("cannot use the database: {cause}"),
     }

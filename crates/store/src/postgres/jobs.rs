@@ -150,7 +150,9 @@ impl Store for Postgres {
             let statement = "SELECT outcome, large FROM outcomes WHERE jid = $1 AND minion = $2";
             let Some(row) = connection.row(statement, &[&jid.micros(), &minion.as_str()])? else { return Ok(None) };
             let outcome: Option<Vec<u8>> = match row.get::<_, Option<i64>>(1) {
-                Some(id) => connection.patiently().column("SELECT outcome FROM large_outcomes WHERE id = $1", &[&id])?.pop(),
+                Some(id) => {
+                    connection.patiently().column("SELECT outcome FROM large_outcomes WHERE id = $1", &[&id])?.pop()
+                }
                 None => row.get(0),
             };
             Ok(outcome.map(Bytes::from))

@@ -15,27 +15,69 @@ use super::signed;
 #[serde(tag = "is", rename_all = "snake_case")]
 pub enum Note {
     /// The job is in its table. With `is_veiled` it has a row among the secrets.
-    Published { jid: Jid, progress: bool, is_veiled: bool },
+    Published {
+        jid: Jid,
+        progress: bool,
+        is_veiled: bool,
+    },
     /// Their turn in a batch has come.
-    Released { jid: Jid, minions: Vec<MinionId> },
+    Released {
+        jid: Jid,
+        minions: Vec<MinionId>,
+    },
     /// They are silent, and have given up their places in a batch.
-    PassedOver { jid: Jid, minions: Vec<MinionId> },
-    Stopped { jid: Jid },
-    Started { jid: Jid, minion: MinionId, pid: u32 },
+    PassedOver {
+        jid: Jid,
+        minions: Vec<MinionId>,
+    },
+    Stopped {
+        jid: Jid,
+    },
+    Started {
+        jid: Jid,
+        minion: MinionId,
+        pid: u32,
+    },
     /// The outcome comes along if it is short.
-    Ended { jid: Jid, minion: MinionId, succeeded: bool, outcome: Option<ByteBuf> },
-    Closed { jid: Jid },
+    Ended {
+        jid: Jid,
+        minion: MinionId,
+        succeeded: bool,
+        outcome: Option<ByteBuf>,
+    },
+    Closed {
+        jid: Jid,
+    },
     /// With an `Update` in MessagePack.
-    Progress { jid: Jid, update: ByteBuf },
+    Progress {
+        jid: Jid,
+        update: ByteBuf,
+    },
     /// It has said `Hello` to the master whose turn this is. A `Started` follows for each job that it holds.
-    Arrived { minion: MinionId, session: u64, address: String, version: String },
-    Left { minion: MinionId, session: u64 },
+    Arrived {
+        minion: MinionId,
+        session: u64,
+        address: String,
+        version: String,
+    },
+    Left {
+        minion: MinionId,
+        session: u64,
+    },
     /// The master of these connections has gone.
-    Stranded { sessions: Vec<(MinionId, u64)> },
+    Stranded {
+        sessions: Vec<(MinionId, u64)>,
+    },
     /// Its key is no longer accepted.
-    Dismissed { minion: MinionId },
-    Gathering { minion: MinionId },
-    Gathered { minion: MinionId },
+    Dismissed {
+        minion: MinionId,
+    },
+    Gathering {
+        minion: MinionId,
+    },
+    Gathered {
+        minion: MinionId,
+    },
     /// A tree's own grain modules have changed.
     GatherGrains,
     #[serde(other)]
@@ -58,12 +100,15 @@ pub(super) fn write(connection: &Connection, run: i32, notes: &[Note]) -> Result
                 arrived.remove(minion.as_str());
                 connection.run("DELETE FROM contacts WHERE minion = $1", &[&minion.as_str()])?;
             }
-            Note::Started { jid, minion, pid } => drop(started.insert((jid.micros(), minion.as_str()), i64::from(*pid))),
+            Note::Started { jid, minion, pid } => {
+                drop(started.insert((jid.micros(), minion.as_str()), i64::from(*pid)))
+            }
             _ => {}
         }
     }
     if !arrived.is_empty() {
-        let (minions, (sessions, addresses, versions)): (Vec<_>, (Vec<_>, Vec<_>, Vec<_>)) = arrived.into_iter().collect();
+        let (minions, (sessions, addresses, versions)): (Vec<_>, (Vec<_>, Vec<_>, Vec<_>)) =
+            arrived.into_iter().collect();
         connection.run(
             "INSERT INTO contacts (run, minion, session, address, version)
              SELECT $1, * FROM unnest($2::text[], $3::bigint[], $4::text[], $5::bytea[]) ON CONFLICT (minion) DO UPDATE

@@ -201,7 +201,9 @@ impl Ledger {
     }
 
     pub fn tick(&mut self, now: Moment) {
-        let due = |job: &OpenJob| job.window.is_some() || job.slots.is_empty() || job.next_expiry.is_some_and(|expiry| expiry <= now);
+        let due = |job: &OpenJob| {
+            job.window.is_some() || job.slots.is_empty() || job.next_expiry.is_some_and(|expiry| expiry <= now)
+        };
         let due: Vec<Jid> = self.jobs.iter().filter(|(_, job)| due(job)).map(|(jid, _)| *jid).collect();
         for jid in due {
             self.expire_pending(jid, now);
@@ -357,7 +359,12 @@ impl Ledger {
         match self.jobs.get(&jid) {
             Some(OpenJob { terms, window: Some(window), .. }) if now >= window.paused_until => {
                 let patience = terms.timeout.max(terms.ttl);
-                window.active.iter().filter(|minion| self.silence(jid, minion, patience, now).is_some()).cloned().collect()
+                window
+                    .active
+                    .iter()
+                    .filter(|minion| self.silence(jid, minion, patience, now).is_some())
+                    .cloned()
+                    .collect()
             }
             _ => Vec::new(),
         }

@@ -216,12 +216,23 @@ impl SharedDesk {
         let Session { minion, number } = session;
         draft.turn.notes.push(Note::Arrived { minion: minion.clone(), session: number, address, version });
         let running = held.iter().filter(|held| self.ledger.is_journalled(held.jid, &minion));
-        draft.turn.notes.extend(running.map(|Held { jid, pid }| Note::Started { jid: *jid, minion: minion.clone(), pid: *pid }));
+        draft.turn.notes.extend(running.map(|Held { jid, pid }| Note::Started {
+            jid: *jid,
+            minion: minion.clone(),
+            pid: *pid,
+        }));
         draft.then.push(Then::Welcome(outbox.clone()));
         self.outboxes.insert(minion, outbox);
     }
 
-    fn called(&self, link: &Link, minion: &MinionId, (jid, spec): (Jid, JobSpec), ending: Ending, draft: &mut Draft) -> Result<()> {
+    fn called(
+        &self,
+        link: &Link,
+        minion: &MinionId,
+        (jid, spec): (Jid, JobSpec),
+        ending: Ending,
+        draft: &mut Draft,
+    ) -> Result<()> {
         let stored = |jid| draft.called.get(&jid).map_or_else(|| link.job(jid), |job| Ok(Some(StoredJob::clone(job))));
         let Some(jid) = place_for_own(minion, jid, &spec, stored)? else { return Ok(()) };
         let job = Arc::new(minions_own(minion, jid, spec));
@@ -243,7 +254,9 @@ impl SharedDesk {
     fn record(&mut self, effect: Effect, draft: &mut Draft, now: Moment) {
         match effect {
             Effect::Send { jid, minion, deadline } => {
-                draft.then.extend(self.job_message(jid, &minion, deadline).map(|(outbox, job)| Then::Send(outbox, job)));
+                draft
+                    .then
+                    .extend(self.job_message(jid, &minion, deadline).map(|(outbox, job)| Then::Send(outbox, job)));
             }
             Effect::Release { jid, minions } => {
                 self.ledger.released(jid, &minions, now);

@@ -198,6 +198,11 @@ type Orders = std::collections::VecDeque<Order>;
 fn changes_anything(order: &Order) -> bool {
     !matches!(
         order,
-        Order::Attach { .. } | Order::Active { .. } | Order::Acknowledge { .. } | Order::Synced(_) | Order::Wake | Order::Stop
+        Order::Attach { .. }
+            | Order::Active { .. }
+            | Order::Acknowledge { .. }
+            | Order::Synced(_)
+            | Order::Wake
+            | Order::Stop
     )
 }

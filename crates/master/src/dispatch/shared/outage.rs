@@ -86,7 +86,9 @@ impl SharedDesk {
         let lasted = now.since(outage.since);
         outage.next_try = now + PAUSE;
         if lasted >= BEFORE_LETTING_GO {
-            self.outboxes.extract_if(|minion, _| !self.ledger.is_busy(minion)).for_each(|(_, outbox)| outbox.close(AWAY));
+            self.outboxes
+                .extract_if(|minion, _| !self.ledger.is_busy(minion))
+                .for_each(|(_, outbox)| outbox.close(AWAY));
         }
         for (jid, open) in &mut self.open {
             let waited = open.feeds.extract_if(.., |feed| lasted >= feed.timeout().max(FOLLOWERS_PATIENCE));
@@ -120,7 +122,9 @@ impl SharedDesk {
 
     /// All else in this master that needs the database now fails at once.
     fn report(&self, cause: Error) -> Error {
-        let cause = cause.of_kind(ErrorKind::Unavailable).with_hint("the master carries on by itself once it can use the database");
+        let cause = cause
+            .of_kind(ErrorKind::Unavailable)
+            .with_hint("the master carries on by itself once it can use the database");
         self.cluster.database.set_outage(Some(cause.clone()));
         cause
     }

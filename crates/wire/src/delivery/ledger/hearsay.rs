@@ -80,7 +80,11 @@ impl Ledger {
     pub fn stranded(&mut self, session: &Session, now: Moment) -> bool {
         let was_current = self.disconnected(session, now);
         if was_current {
-            self.contact(&session.minion).jobs.clone().into_iter().for_each(|jid| self.pause_for(jid, &session.minion, now));
+            self.contact(&session.minion)
+                .jobs
+                .clone()
+                .into_iter()
+                .for_each(|jid| self.pause_for(jid, &session.minion, now));
         }
         was_current
     }
