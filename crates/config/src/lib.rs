@@ -5,6 +5,7 @@ mod files;
 mod id;
 pub mod keys;
 mod paths;
+mod store;
 mod unhonoured;
 
 use std::path::{Path, PathBuf};
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 pub use crate::entries::{Entry, Section};
 use crate::files::Written;
 pub use crate::paths::expand_glob;
+use crate::store::DatabaseUrl;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Role {
@@ -80,6 +82,11 @@ pub struct Config {
     /// The first restriction that is set and that brine cannot enforce.
     refusal: Option<Error>,
     entries: Vec<Entry>,
+    /// It is handed to no other process.
+    #[serde(skip)]
+    database_url: DatabaseUrl,
+    #[serde(skip)]
+    store_file: Option<PathBuf>,
 }
 
 impl Config {
@@ -87,11 +94,11 @@ impl Config {
     pub fn load(mut origin: Origin) -> Result<Config> {
         origin.dir = std::path::absolute(&origin.dir).context(|| "cannot find the configuration folder")?;
         let file = origin.dir.join(origin.role.name());
-        let written = Written::read(&file, origin.role)?;
+        let written = Written::read(&file, origin.role).map_err(store::without_urls)?;
         let mut values: Map = keys::all().map(|key| (key.name, key.default(origin.role, origin.flavor))).collect();
         keys::ABSENT_UNLESS_SET.iter().for_each(|name| drop(values.remove(*name)));
         for (name, value) in &written.values {
-            let value = checked(name, value).map_err(|error| written.locate(name, error))?;
+            let value = checked(name, value).map_err(|error| store::without_urls(written.locate(name, error)))?;
             values.extend(value.map(|value| (name, value)));
         }
         for (name, value) in &origin.overrides {
@@ -107,9 +114,11 @@ impl Config {
         values.insert("conf_file", file);
         values.insert("__role", origin.role.name());
         values.insert("__cli", format!("salt-{}", origin.role.name()));
-        let (warnings, refusal) = (unhonoured::warnings(&written), unhonoured::refusal(&written));
+        let (warnings, refusal) = (unhonoured::warnings(&written), unhonoured::refusal(&written).map(store::without_urls));
+        let store_file = written.place(&"store".into()).map(|place| place.file.into());
         let entries = entries::settle(written.entries, &mut values);
-        Ok(Config { origin, values, id_is_derived, warnings, refusal, entries })
+        let database_url = if origin.role == Role::Master { store::take_url(&mut values) } else { Default::default() };
+        Ok(Config { origin, values, id_is_derived, warnings, refusal, entries, database_url, store_file })
     }
 
     /// Sets `__cli`, by which templates tell `salt-call` from the daemon, without counting as an override.
@@ -154,6 +163,16 @@ impl Config {
 
     pub fn sock_dir(&self) -> &Path {
         Path::new(self.text("sock_dir"))
+    }
+
+    /// `store`, unless that is the embedded one. [`Config::values`] has only a mask for it.
+    pub fn database_url(&self) -> Option<&str> {
+        (self.origin.role == Role::Master && store::is_shared(&self.values)).then_some(&self.database_url.0)
+    }
+
+    /// The file that sets `store`.
+    pub fn store_file(&self) -> Option<&Path> {
+        self.store_file.as_deref()
     }
 
     /// The `umask` key as permission bits.

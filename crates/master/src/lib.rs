@@ -7,7 +7,7 @@ mod access;
 pub mod api;
 mod audit;
 mod bus;
-mod cluster;
+pub mod cluster;
 mod daemon;
 mod dispatch;
 mod grains;
@@ -28,7 +28,6 @@ mod surroundings;
 mod targeting;
 mod wheel;
 
-pub use cluster::migrate;
 use daemon::Master;
 pub use daemon::run;
 pub use grains::cached_grains;

@@ -16,8 +16,8 @@ use crate::keys::Policy;
 use crate::surroundings::OnMaster;
 
 /// A running daemon cannot take a change of these.
-const FIXED: [&str; 8] =
-    ["interface", "ret_port", "pki_dir", "state_dir", "sock_dir", "metrics_port", "metrics_interface", "store"];
+const FIXED: [&str; 7] =
+    ["interface", "ret_port", "pki_dir", "state_dir", "sock_dir", "metrics_port", "metrics_interface"];
 
 pub struct Settings {
     pub config: Arc<Config>,
@@ -65,7 +65,8 @@ impl Settings {
     pub fn read_again(&self, surroundings: &Arc<OnMaster>) -> Result<Settings> {
         let config = Config::load(self.config.origin().clone())?;
         config.check_restrictions()?;
-        if let Some(key) = FIXED.into_iter().find(|key| config.values().get(*key) != self.config.values().get(*key)) {
+        let changed = FIXED.into_iter().find(|key| config.values().get(*key) != self.config.values().get(*key));
+        if let Some(key) = changed.or((config.database_url() != self.config.database_url()).then_some("store")) {
             bail!("a change of '{key}' needs a restart");
         }
         config.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));

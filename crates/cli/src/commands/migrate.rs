@@ -26,6 +26,6 @@ pub fn run(invocation: &Invocation) -> Ending {
     let config = flags.setup.load(invocation, Role::Master, Map::new())?;
     flags.setup.start_log(&config, flags.log.log_level.as_deref())?;
     let printer = flags.output.printer(&config)?;
-    printer.show(&brine_master::migrate(&config)?.into(), Hints::suggesting("yaml"))?;
+    printer.show(&brine_master::cluster::migrate(&config)?.into(), Hints::suggesting("yaml"))?;
     Ok(Exit::SUCCESS)
 }

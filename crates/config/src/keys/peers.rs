@@ -15,4 +15,4 @@ pub(super) const KEYS: &[Key] = &[
 ];
 
 /// Even a null in the options would hide the pillar's key of that name from `config.get`.
-pub(crate) const ABSENT_UNLESS_SET: [&str; 4] = ["mine_functions", "mine_get", "peer", "peer_run"];
+pub(crate) const ABSENT_UNLESS_SET: [&str; 5] = ["mine_functions", "mine_get", "peer", "peer_run", "store"];

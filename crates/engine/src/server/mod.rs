@@ -81,7 +81,7 @@ impl TreeServer {
         let (epoch, started) = (u64::from_le_bytes(Vault::new_secret()?), Instant::now());
         let cache = Arc::new(Cache::new(config.clone(), None));
         let mirrors = Arc::new(Mirrors::within(config.cache_dir(), cache.folder.clone()));
-        let has_company = config.get::<String>("store")? != "embedded";
+        let has_company = config.database_url().is_some();
         let states =
             Arc::new(WatchedTree::new(state_roots(&config, &mirrors)?, epoch, started).with_company(has_company));
         let pillar = Arc::new(WatchedTree::new(pillar_roots(&config)?, epoch, started));

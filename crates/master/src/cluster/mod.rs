@@ -18,10 +18,10 @@ use crate::daemon::store_folder;
 use crate::keys::{KeyState, Keys};
 
 /// How often the tables are read in case a notification was missed, and how often a start is tried again.
-pub const LOOK_AGAIN: Duration = Duration::from_secs(1);
+pub(crate) const LOOK_AGAIN: Duration = Duration::from_secs(1);
 const SCHEDULE: &str = "schedule: ";
 
-pub struct Cluster {
+pub(crate) struct Cluster {
     pub database: Postgres,
     /// For people. Nothing depends on its being unique.
     pub name: String,
@@ -32,8 +32,7 @@ pub struct Cluster {
 
 /// The shared database, if the configuration names one. It has not been connected to.
 pub fn database(config: &Config) -> Result<Option<Postgres>> {
-    let store: String = config.get("store")?;
-    (store != "embedded").then(|| Postgres::at(&store)).transpose()
+    config.database_url().map(Postgres::at).transpose()
 }
 
 impl Cluster {
@@ -75,7 +74,7 @@ impl Cluster {
 }
 
 /// Starts what a master does only because there are others.
-pub fn attend(master: &Arc<Master>, cluster: &Arc<Cluster>) {
+pub(crate) fn attend(master: &Arc<Master>, cluster: &Arc<Cluster>) {
     tokio::spawn(keep_up(master.clone(), cluster.clone()));
     tokio::spawn(trees::watch(master.clone(), cluster.database.clone()));
 }

@@ -27,7 +27,7 @@ pub fn differing(members: &[Member]) -> Vec<&'static str> {
 }
 
 /// All masters, with this one's trees as they are now. It may block.
-pub fn members(master: &Master, database: &Postgres) -> Result<Vec<Member>> {
+pub(crate) fn members(master: &Master, database: &Postgres) -> Result<Vec<Member>> {
     match master.settings().trees.digests() {
         Ok([states, pillar]) => {
             database.report_trees(&Trees { states: states.to_string(), pillar: pillar.to_string() })?
@@ -37,7 +37,7 @@ pub fn members(master: &Master, database: &Postgres) -> Result<Vec<Member>> {
     database.members()
 }
 
-pub fn describe(member: &Member) -> Map {
+pub(crate) fn describe(member: &Member) -> Map {
     let digest = |digest: fn(&Trees) -> &String| member.trees.as_ref().map(|trees| format!("{:.12}", digest(trees)));
     map! {
         "name" => &member.name,

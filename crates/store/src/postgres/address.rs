@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use brine_data::{Result, bail, error};
+use brine_data::{Context, Result, bail, error};
 use percent_encoding::percent_decode_str;
 use tokio_postgres::Config;
 use tokio_postgres::config::SslMode;
@@ -12,6 +12,7 @@ use super::tls::{Check, Security};
 pub(super) struct Address {
     pub config: Config,
     pub security: Security,
+    password_file: Option<PathBuf>,
 }
 
 impl Address {
@@ -26,6 +27,7 @@ impl Address {
         }
         let (place, query) = rest.split_once('?').unwrap_or((rest, ""));
         let (mut security, mut mode, mut others) = (Security::default(), "prefer", Vec::new());
+        let mut password_file = None;
         for parameter in query.split('&').filter(|parameter| !parameter.is_empty()) {
             let path = |text| Some(PathBuf::from(&*percent_decode_str(text).decode_utf8_lossy()));
             match parameter.split_once('=') {
@@ -33,6 +35,7 @@ impl Address {
                 Some(("sslrootcert", value)) => security.authorities = path(value),
                 Some(("sslcert", value)) => security.certificate = path(value),
                 Some(("sslkey", value)) => security.key = path(value),
+                Some(("password_file", value)) => password_file = path(value),
                 _ => others.push(parameter),
             }
         }
@@ -54,11 +57,24 @@ impl Address {
         if config.get_hosts().is_empty() && config.get_hostaddrs().is_empty() {
             bail!("the URL in 'store' names no host");
         }
+        if password_file.is_some() && config.get_password().is_some() {
+            bail!("the URL in 'store' has both a password and a password_file");
+        }
         config.ssl_mode(wanted);
         if config.get_application_name().is_none() {
             config.application_name("brine");
         }
-        Ok(Address { config, security: Security { check, ..security } })
+        Ok(Address { config, security: Security { check, ..security }, password_file })
+    }
+
+    /// The file is read for each connection, so that the password can change under a running master.
+    pub fn with_password(&self) -> Result<Config> {
+        let mut config = self.config.clone();
+        if let Some(path) = &self.password_file {
+            let text = std::fs::read_to_string(path).context(|| format!("cannot read {}", path.display()))?;
+            config.password(text.trim_end_matches(['\r', '\n']));
+        }
+        Ok(config)
     }
 }
 
@@ -69,7 +85,7 @@ mod tests {
     #[test]
     fn the_tls_settings_are_taken_out_and_the_rest_is_kept() {
         let url = "postgres://me:a?b%40@one:1,two:2/fleet?sslmode=verify-full&sslrootcert=/a%20b&connect_timeout=3";
-        let Address { config, security } = Address::parse(url).unwrap();
+        let Address { config, security, .. } = Address::parse(url).unwrap();
         assert_eq!((config.get_password(), config.get_ports()), (Some(&b"a?b@"[..]), &[1, 2][..]));
         assert_eq!((config.get_ssl_mode(), config.get_dbname()), (SslMode::Require, Some("fleet")));
         assert_eq!((security.check, security.authorities), (Check::AuthorityAndName, Some("/a b".into())));

@@ -52,7 +52,7 @@ pub(super) struct Connection {
 impl Connection {
     /// `hear` gets the payload of each notification, and an empty one when the session ends.
     pub fn open(address: &Address, hear: impl Fn(&str) + Send + 'static) -> Result<Connection> {
-        let mut config = address.config.clone();
+        let mut config = address.with_password()?;
         let for_one = config.get_connect_timeout().copied().unwrap_or(PATIENCE_WITH_ONE_HOST);
         let patience = for_one.saturating_mul(config.get_hosts().len() as u32 + 1);
         let (client, mut connection) =

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use brine_data::Result;
 use brine_wire::{Jid, MinionId};
 
+use super::connection::Connection;
 use super::{Postgres, jids, locks};
 
 pub struct Member {
@@ -31,18 +32,7 @@ pub struct Presence {
 impl Postgres {
     /// In order of name.
     pub fn members(&self) -> Result<Vec<Member>> {
-        let statement = "SELECT name, version, run, coalesce(minions, 0), states, pillar FROM masters
-                         LEFT JOIN (SELECT run, count(*) AS minions FROM contacts GROUP BY run) AS counts USING (run)
-                         ORDER BY name, run";
-        let rows = self.with(|connection| connection.rows(statement, &[]))?;
-        let member = |row: &tokio_postgres::Row| Member {
-            name: row.get(0),
-            version: row.get(1),
-            is_this_one: self.run() == row.get::<_, i32>(2),
-            minions: row.get::<_, i64>(3).unsigned_abs(),
-            trees: Option::zip(row.get(4), row.get(5)).map(|(states, pillar)| Trees { states, pillar }),
-        };
-        Ok(rows.iter().map(member).collect())
+        self.with(|connection| all(connection, self.run()))
     }
 
     /// Whether any other master has a session.
@@ -84,4 +74,19 @@ impl Postgres {
     pub fn next_session(&self) -> Result<u64> {
         self.with(|connection| connection.value("SELECT nextval('sessions')", &[])).map(i64::unsigned_abs)
     }
+}
+
+pub(super) fn all(connection: &Connection, own_run: i32) -> Result<Vec<Member>> {
+        let statement = "SELECT name, version, run, coalesce(minions, 0), states, pillar FROM masters
+                     LEFT JOIN (SELECT run, count(*) AS minions FROM contacts GROUP BY run) AS counts USING (run)
+                     ORDER BY name, run";
+        let rows = connection.rows(statement, &[])?;
+        let member = |row: &tokio_postgres::Row| Member {
+            name: row.get(0),
+            version: row.get(1),
+            is_this_one: own_run == row.get::<_, i32>(2),
+            minions: row.get::<_, i64>(3).unsigned_abs(),
+            trees: Option::zip(row.get(4), row.get(5)).map(|(states, pillar)| Trees { states, pillar }),
+        };
+        Ok(rows.iter().map(member).collect())
 }

@@ -3,6 +3,7 @@
 //! Tables are the truth. A notification only says that it is time to read them.
 
 mod address;
+mod checkup;
 mod connection;
 mod duties;
 mod events;
@@ -30,6 +31,7 @@ use brine_wire::{Jid, MinionId};
 use parking_lot::{Condvar, Mutex};
 
 use self::address::Address;
+pub use self::checkup::Checkup;
 use self::connection::{Connection, PATIENCE};
 pub use self::events::SharedEvents;
 pub use self::keys::SharedKeys;

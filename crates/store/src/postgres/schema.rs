@@ -6,10 +6,27 @@ use super::connection::Connection;
 use super::locks;
 
 /// Each leads from one version to the next. One that has been released is never edited.
-const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql")];
+pub(super) const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql")];
 
 pub(super) fn migrate(connection: &Connection) -> Result<()> {
+    check_server(connection)?;
     apply(connection, MIGRATIONS)
+}
+
+pub(super) fn is_current(connection: &Connection) -> Result<bool> {
+    Ok(version(connection, MIGRATIONS)? == MIGRATIONS.len())
+}
+
+/// Gives its version.
+pub(super) fn check_server(connection: &Connection) -> Result<String> {
+    /// The first that can end the session of a master that has frozen.
+    const OLDEST: i32 = 14;
+    let number: i32 = connection.value("SELECT current_setting('server_version_num')::integer", &[])?;
+    let (major, minor) = (number / 10_000, number % 10_000);
+    if major < OLDEST {
+        return Err(error!("the database is PostgreSQL {major}").with_hint(format!("brine needs {OLDEST} or later")));
+    }
+    Ok(format!("{major}.{minor}"))
 }
 
 /// All that are missing, or none.

@@ -33,12 +33,16 @@ pub fn examine(config: &Config, findings: &mut Findings) {
 }
 
 pub fn compare(master: &str, seconds_ahead: f64, findings: &mut Findings) {
+    compare_with(&format!("the master at {master}"), seconds_ahead, findings);
+}
+
+pub fn compare_with(other: &str, seconds_ahead: f64, findings: &mut Findings) {
     let apart = Duration::try_from_secs_f64(seconds_ahead.abs()).unwrap_or(Duration::MAX);
     if apart <= TOLERANCE {
-        return findings.fine(TOPIC, format!("within {} of the master at {master}", in_words(TOLERANCE)));
+        return findings.fine(TOPIC, format!("within {} of {other}", in_words(TOLERANCE)));
     }
     let side = if seconds_ahead > 0.0 { "ahead of" } else { "behind" };
-    let error = error!("this host is {} {side} the master at {master}", in_words(apart));
+    let error = error!("this host is {} {side} {other}", in_words(apart));
     findings.warning(TOPIC, error.with_hint(format!("on both hosts, {FIX}")));
 }
 

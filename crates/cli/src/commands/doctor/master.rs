@@ -22,8 +22,12 @@ pub fn examine(config: &Config, stopped: Error, runtime: &Runtime, findings: &mu
         let error = error!("auto_accept lets any host that reaches the port become a minion");
         findings.warning("config", error.with_hint("remove it, and use 'brine key --gen-token'"));
     }
-    let own = KeyPair::read(&key_folder(config.pki_dir()).join("master.pem"));
-    findings.pass("key", own.map_err(|error| error.with_hint("restore it from a backup: minions trust no other")));
+    if config.database_url().is_some() {
+        super::database::examine(config, findings);
+    } else {
+        let own = KeyPair::read(&key_folder(config.pki_dir()).join("master.pem"));
+        findings.pass("key", own.map_err(|error| error.with_hint("restore it from a backup: minions trust no other")));
+    }
 
     let client = Client::new(config.sock_dir());
     let answer = runtime.block_on(async { tokio::time::timeout(PATIENCE, client.matching(Target::glob("*"))).await });

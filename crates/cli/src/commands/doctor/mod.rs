@@ -1,6 +1,7 @@
 //! `brine doctor`: what is wrong with this host's master or minion, and how to fix it. It only looks.
 
 mod clock;
+mod database;
 mod master;
 mod minion;
 mod permissions;

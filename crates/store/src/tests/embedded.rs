@@ -1,57 +1,9 @@
+//! What only the embedded store has: files, and an index.
+
 use std::fs;
 use std::path::Path;
-use std::sync::Arc;
-
-use brine_data::Value;
-use brine_wire::delivery::Terms;
-use brine_wire::local::Target;
 
 use super::*;
-
-const EVERYTHING: Retention = Retention { age: None, bytes: u64::MAX };
-
-fn jid(number: i64) -> Jid {
-    Jid::from_micros(2 * number)
-}
-
-fn web1() -> MinionId {
-    "web1".parse().unwrap()
-}
-
-fn job(number: i64) -> Record {
-    Record::Job(Arc::new(StoredJob {
-        jid: jid(number),
-        user: "root".to_owned(),
-        target: Target::glob("*"),
-        calls: Vec::new(),
-        minions: vec![web1()],
-        missing: Vec::new(),
-        published: 0,
-        terms: Terms { ttl: Duration::ZERO, timeout: Duration::ZERO, batch: None },
-        revision: None,
-        schedule: None,
-        secret: false,
-    }))
-}
-
-fn outcome(size: usize) -> Outcome {
-    Outcome::Returned(Value::from("x".repeat(size)).into())
-}
-
-fn add_finished(store: &dyn Store, number: i64, size: usize) {
-    let (jid, outcome) = (jid(number), store.stage(msgpack::encode(&outcome(size)).unwrap().into()));
-    store.append(&[job(number), Record::Ended { jid, minion: web1(), outcome }, Record::Closed { jid }]).unwrap();
-}
-
-fn jids(store: &dyn Store) -> Vec<Jid> {
-    let mut jids = Vec::new();
-    let mut note = |job: StoredJob| {
-        jids.push(job.jid);
-        ControlFlow::Continue(())
-    };
-    store.each_job(&mut note).unwrap();
-    jids
-}
 
 fn bytes_in(folder: &Path) -> u64 {
     fs::read_dir(folder).unwrap().map(|file| file.unwrap().metadata().unwrap().len()).sum()
@@ -97,21 +49,6 @@ fn a_torn_write_costs_only_what_was_torn() {
 }
 
 #[test]
-fn age_drops_old_jobs_but_not_open_ones() {
-    let folder = tempfile::tempdir().unwrap();
-    let (store, at_once) =
-        (Embedded::open(folder.path()).unwrap(), Retention { age: Some(Duration::ZERO), ..EVERYTHING });
-    add_finished(&store, 1, 10);
-    store.prune(EVERYTHING).unwrap();
-    assert_eq!(jids(&store), [jid(1)]);
-    store.prune(at_once).unwrap();
-    store.append(&[job(2)]).unwrap();
-    store.prune(at_once).unwrap();
-    assert_eq!(jids(&store), [jid(2)]);
-    assert_eq!(store.outcome(jid(1), &web1()).unwrap(), None);
-}
-
-#[test]
 fn size_drops_the_oldest_jobs_with_their_large_returns() {
     const LIMIT: u64 = 8 << 20;
     let folder = tempfile::tempdir().unwrap();
@@ -123,24 +60,6 @@ fn size_drops_the_oldest_jobs_with_their_large_returns() {
     assert!(bytes_in(&folder.path().join("jobs")) + bytes_in(&folder.path().join("large")) <= LIMIT);
     assert_eq!(jids(&store), [20, 19, 18, 17].map(jid));
     assert_eq!(store.outcome(jid(18), &web1()).unwrap(), Some(outcome(2 << 20)));
-}
-
-#[test]
-fn an_export_is_imported_whole_once_and_closed() {
-    let folders = [tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap()];
-    let [from, to] = folders.each_ref().map(|folder| Embedded::open(folder.path()).unwrap());
-    add_finished(&from, 1, 2 << 20);
-    from.append(&[job(2)]).unwrap();
-    let mut file = Vec::new();
-    assert_eq!(archive::export(&from, &mut file).unwrap(), archive::Counts { jobs: 2, outcomes: 1 });
-
-    assert!(archive::import(&to, &b"something else"[..]).unwrap_err().to_string().contains("not written by"));
-    assert!(archive::import(&to, &file[..file.len() / 2]).unwrap_err().to_string().contains("cut short"));
-    assert_eq!(archive::import(&to, &file[..]).unwrap(), archive::Counts { jobs: 0, outcomes: 1 });
-    assert_eq!(archive::import(&to, &file[..]).unwrap(), archive::Counts::default());
-    assert_eq!(jids(&to), jids(&from));
-    assert_eq!(to.outcome(jid(1), &web1()).unwrap(), Some(outcome(2 << 20)));
-    assert_eq!(to.open_jobs().unwrap(), []);
 }
 
 #[test]
