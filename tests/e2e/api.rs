@@ -38,7 +38,7 @@ external_auth:
     plain: ['.*']
 ";
 
-struct Site {
+pub struct Site {
     api: Running,
     fleet: Fleet,
     port: u16,
@@ -50,7 +50,7 @@ fn free_port() -> u16 {
 
 impl Site {
     /// `options` go into the `rest_cherrypy` block.
-    fn start(minions: &[&str], options: &str, config: &str) -> Site {
+    pub fn start(minions: &[&str], options: &str, config: &str) -> Site {
         let port = free_port();
         let block = format!("rest_cherrypy: {{host: 127.0.0.1, port: {port}, disable_ssl: True, {options}}}");
         let mut fleet = Fleet::with_master(&format!("auto_accept: {}{CONFIG}{block}\n{config}", !minions.is_empty()));
@@ -70,26 +70,26 @@ impl Site {
     }
 
     #[track_caller]
-    fn login(&self, user: &str) -> String {
+    pub fn login(&self, user: &str) -> String {
         self.try_login(user, "secret").json()["return"][0]["token"].as_str().unwrap().to_owned()
     }
 
-    fn get(&self, path: &str, token: &str) -> Answer {
+    pub fn get(&self, path: &str, token: &str) -> Answer {
         request(self.port, &format!("GET {path}"), &[("X-Auth-Token", token)], "")
     }
 
-    fn post(&self, path: &str, token: &str, body: Value) -> Answer {
+    pub fn post(&self, path: &str, token: &str, body: Value) -> Answer {
         let headers = [("X-Auth-Token", token), ("Content-Type", "application/json")];
         request(self.port, &format!("POST {path}"), &headers, &body.to_string())
     }
 
     #[track_caller]
-    fn run(&self, token: &str, command: Value) -> Value {
+    pub fn run(&self, token: &str, command: Value) -> Value {
         self.post("/", token, command).json()["return"][0].take()
     }
 
     #[track_caller]
-    fn wheel(&self, token: &str, function: &str, kwarg: Value) -> Value {
+    pub fn wheel(&self, token: &str, function: &str, kwarg: Value) -> Value {
         let mut data = self.run(token, json!({"client": "wheel", "fun": function, "kwarg": kwarg}))["data"].take();
         assert_eq!(data["success"], true, "{data}");
         data["return"].take()
@@ -100,7 +100,7 @@ impl Site {
     }
 }
 
-fn local(tgt: &str, fun: &str, arg: Value) -> Value {
+pub fn local(tgt: &str, fun: &str, arg: Value) -> Value {
     json!({"client": "local", "tgt": tgt, "fun": fun, "arg": arg})
 }
 

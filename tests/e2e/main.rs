@@ -27,6 +27,7 @@ mod host_facts;
 mod host_settings;
 mod key;
 mod manual;
+mod masters;
 mod mine;
 mod names;
 mod orchestrate;

@@ -34,7 +34,7 @@ fn stored_return(fleet: &Fleet, jid: &str) -> Value {
     eventually("the stored return", look)
 }
 
-fn files_with(folder: &Path, text: &str) -> Vec<PathBuf> {
+pub fn files_with(folder: &Path, text: &str) -> Vec<PathBuf> {
     let holds = |path: &Path| std::fs::read(path).is_ok_and(|bytes| String::from_utf8_lossy(&bytes).contains(text));
     let entries = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
     entries.flat_map(|path| if path.is_file() && holds(&path) { vec![path] } else { files_with(&path, text) }).collect()

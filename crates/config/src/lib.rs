@@ -114,7 +114,8 @@ impl Config {
         values.insert("conf_file", file);
         values.insert("__role", origin.role.name());
         values.insert("__cli", format!("salt-{}", origin.role.name()));
-        let (warnings, refusal) = (unhonoured::warnings(&written), unhonoured::refusal(&written).map(store::without_urls));
+        let (warnings, refusal) =
+            (unhonoured::warnings(&written), unhonoured::refusal(&written).map(store::without_urls));
         let store_file = written.place(&"store".into()).map(|place| place.file.into());
         let entries = entries::settle(written.entries, &mut values);
         let database_url = if origin.role == Role::Master { store::take_url(&mut values) } else { Default::default() };

@@ -77,16 +77,16 @@ impl Postgres {
 }
 
 pub(super) fn all(connection: &Connection, own_run: i32) -> Result<Vec<Member>> {
-        let statement = "SELECT name, version, run, coalesce(minions, 0), states, pillar FROM masters
+    let statement = "SELECT name, version, run, coalesce(minions, 0), states, pillar FROM masters
                      LEFT JOIN (SELECT run, count(*) AS minions FROM contacts GROUP BY run) AS counts USING (run)
                      ORDER BY name, run";
-        let rows = connection.rows(statement, &[])?;
-        let member = |row: &tokio_postgres::Row| Member {
-            name: row.get(0),
-            version: row.get(1),
-            is_this_one: own_run == row.get::<_, i32>(2),
-            minions: row.get::<_, i64>(3).unsigned_abs(),
-            trees: Option::zip(row.get(4), row.get(5)).map(|(states, pillar)| Trees { states, pillar }),
-        };
-        Ok(rows.iter().map(member).collect())
+    let rows = connection.rows(statement, &[])?;
+    let member = |row: &tokio_postgres::Row| Member {
+        name: row.get(0),
+        version: row.get(1),
+        is_this_one: own_run == row.get::<_, i32>(2),
+        minions: row.get::<_, i64>(3).unsigned_abs(),
+        trees: Option::zip(row.get(4), row.get(5)).map(|(states, pillar)| Trees { states, pillar }),
+    };
+    Ok(rows.iter().map(member).collect())
 }

@@ -133,7 +133,9 @@ fn a_master_that_dies_in_its_turn_leaves_nothing_of_it_and_is_seen_to_be_dead() 
 
     let run = doomed.run();
     doomed.begin().unwrap();
-    doomed.write(&Turn { records: vec![job(2), Record::Closed { jid: jid(1) }], ..Turn::default() }, &mut [], 0).unwrap();
+    doomed
+        .write(&Turn { records: vec![job(2), Record::Closed { jid: jid(1) }], ..Turn::default() }, &mut [], 0)
+        .unwrap();
     drop(doomed);
     wait_until(|| watcher.dead_runs().unwrap() == [run]);
     assert_eq!([1, 2].map(|turn| watcher.was_taken_by(turn, run).unwrap()), [Some(true), Some(false)]);

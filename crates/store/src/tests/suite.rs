@@ -204,7 +204,8 @@ fn the_mine_changes_at_one_stroke_or_not_at_all(place: &impl Place) {
 
 fn keys_are_kept_by_drawer_in_order(place: &impl Place) {
     let edited = place.keys().edit(&mut |drawers| {
-        for (drawer, name) in [(ACCEPTED, "b"), (ACCEPTED, "Z"), (ACCEPTED, "gone"), ("other", "b"), ("other", "gone")] {
+        for (drawer, name) in [(ACCEPTED, "b"), (ACCEPTED, "Z"), (ACCEPTED, "gone"), ("other", "b"), ("other", "gone")]
+        {
             drawers.put(drawer, name, b"old")?;
         }
         drawers.put(ACCEPTED, "b", b"new")?;

@@ -1,0 +1,73 @@
+//! What masters do by themselves, one does for all.
+
+use brine_client::map;
+use nix::sys::signal::Signal;
+use serde_json::json;
+
+use super::{Database, becomes, fire};
+use crate::support::{Fleet, Host, Listener};
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_reaction_fires_once_whichever_masters_are_left() {
+    let (database, rules) = (Database::new(), Host::new());
+    rules.write("echo.sls", "echo: {runner.event.send: [tag: echo, data: {n: {{ data['n'] }} }]}");
+    let config = format!("reactor_worker_threads: 1\nreactor: [go: {}]", rules.path("echo.sls").display());
+    let mut fleets: Vec<Fleet> = (0..3).map(|_| database.master(&[], &config)).collect();
+    let (mut echoes, mut count) = (Listener::new(&fleets[2], &["echo"]), 0);
+    // The first to start runs the reactor. A second echo would be heard in place of a later one.
+    while !fleets.is_empty() {
+        for fleet in &fleets {
+            count += 1;
+            fire(fleet, "go", map! { "n" => count });
+            assert_eq!(echoes.next().data.get("n"), Some(&count.into()));
+        }
+        fleets.remove(0).stop("master", Signal::SIGKILL);
+    }
+    let last = database.master(&[], &config);
+    let mut echoes = Listener::new(&last, &["echo"]);
+    fire(&last, "go", map! { "n" => 0 });
+    assert_eq!(echoes.next().data.get("n"), Some(&0.into()));
+
+    let other = database.master(&[], &config);
+    other.runner(&["reactor.add", "added", &format!("reactors={}", rules.path("echo.sls").display())]);
+    fire(&other, "added", map! { "n" => -1 });
+    assert_eq!(echoes.next().data.get("n"), Some(&(-1).into()));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_scheduled_job_is_run_by_one_master_and_then_by_the_next() {
+    let database = Database::new();
+    let config = |name| format!("schedule: {{tick: {{function: event.send, args: [tick/{name}], seconds: 1}}}}");
+    let mut first = database.master(&[], &config("first"));
+    Listener::new(&first, &["tick/*"]).next();
+    let second = database.master(&[], &config("second"));
+    let mut ticks = Listener::new(&second, &["tick/*"]);
+    assert_eq!([(); 3].map(|()| ticks.next().tag), ["tick/first"; 3]);
+    first.stop("master", Signal::SIGKILL);
+    while ticks.next().tag == "tick/first" {}
+    first.launch("master");
+    assert_eq!([(); 2].map(|()| ticks.next().tag), ["tick/second"; 2]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_secret_passes_between_the_minions_of_other_masters_and_is_not_stored() {
+    let database = Database::new();
+    let (first, second) = (database.master(&[], ""), database.master(&["web1"], ""));
+    first.master.write("out/source", "hush-hush").write(
+        "states/o.sls",
+        "
+        make: {salt.function: [name: file.read, tgt: web1, arg: [$ROOT/out/source], register: {name: t, secret: True}]}
+        use: {salt.function: [name: cmd.run, tgt: web1, arg: ['echo __result__(t:web1) | tee $ROOT/out/used']]}
+        ",
+    );
+    let shown = first.master.run("run", &["state.orch", "o"]).success().stdout;
+    assert_eq!(first.master.read("out/used"), "hush-hush\n");
+    becomes(&second, &["jobs.active"], "", &json!({}));
+    let in_hex = |text: &str| text.bytes().map(|byte| format!("{byte:02x}")).collect::<String>();
+    let dump = database.dump();
+    assert!(dump.contains(&in_hex("file.read")) && !dump.contains(&in_hex("hush")) && !shown.contains("hush"));
+    assert_eq!(database.sql("SELECT count(*) FROM brine.secrets"), "0");
+}
