@@ -138,7 +138,7 @@ fn a_dump_that_is_restored_as_the_manual_says_brings_the_fleet_back_and_repeats_
 
     database.sql("DROP SCHEMA brine CASCADE");
     Outcome::of(Command::new("psql").args(["-X1f", "dump", &database.url]).current_dir(fleet.master.root())).success();
-    database.sql("UPDATE brine.jobs SET open = false");
+    database.sql("CALL brine.after_restore()");
     fleet.launch("master");
     fleet.wait_for(&["a", "b"]);
     assert_eq!(fleet.runner(&["jobs.list_job", &jid])["Function"], "cmd.run");

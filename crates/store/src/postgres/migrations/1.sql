@@ -119,3 +119,14 @@ CREATE TABLE mine (
 CREATE INDEX ON mine (name_digest);
 
 CREATE TABLE logins (digest text PRIMARY KEY, login bytea NOT NULL);
+
+-- For whoever has restored a backup. What it holds as still to come may have happened since.
+CREATE PROCEDURE after_restore() LANGUAGE sql SET search_path = brine AS $$
+    UPDATE jobs SET open = false WHERE open;
+    DELETE FROM started;
+    DELETE FROM secrets;
+    UPDATE head SET event = greatest(event + 1, extract(epoch FROM clock_timestamp()) * 1000000);
+    DELETE FROM claims;
+    DELETE FROM keys WHERE drawer = 'tokens';
+    DELETE FROM logins;
+$$;
