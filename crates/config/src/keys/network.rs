@@ -22,7 +22,7 @@ pub(super) const KEYS: &[Key] = &[
     master("max_event_size", Count(1_048_576), "The bytes in the largest event. A larger return is left out of its event, and stored whole."),
     master("keep_jobs_seconds", Seconds(86_400), "How long jobs and returns are kept. 0 keeps them until the store is full."),
     master("keep_jobs", Any, "The older form of `keep_jobs_seconds`, in hours. If it is set, it wins."),
-    master("store", Any, "Where keys, jobs and events are kept: `embedded`, as when it is unset, or a `postgres://` URL that [several masters](high-availability.md) share."),
+    master("store", Any, "Where keys, jobs and events are kept: `embedded`, which is the default, or a `postgres://` URL that [several masters](high-availability.md) share."),
     master("job_store_size_limit", Count(10_000_000_000), "The bytes of jobs and returns beyond which the oldest are dropped."),
     master("publisher_acl", Mapping, "What other users of the master's host may run, and where."),
     master("publisher_acl_blacklist", Mapping, "The `users` who may run nothing, and the `modules` that nobody may run."),
