@@ -47,6 +47,7 @@ pub enum Then {
     Published { jid: Jid, stored: oneshot::Sender<Result<()>> },
     Withdrawn { started: Option<Vec<MinionId>>, reply: oneshot::Sender<Result<Option<Vec<MinionId>>>> },
     Ended { jid: Jid, minion: MinionId, outcome: Option<Bytes> },
+    Called { jid: Jid, minion: MinionId, outbox: Arc<Outbox> },
     Closed { jid: Jid },
 }
 
@@ -115,6 +116,7 @@ impl SharedDesk {
                 Then::Published { stored, .. } => drop(stored.send(Ok(()))),
                 Then::Withdrawn { started, reply } => drop(reply.send(Ok(started))),
                 Then::Ended { jid, minion, outcome } => self.pass_on(jid, &minion, outcome),
+                Then::Called { jid, outbox, .. } => drop(outbox.push(acknowledgement(jid))),
                 Then::Closed { jid } => self.close(jid),
             }
         }
@@ -161,8 +163,8 @@ impl SharedDesk {
                 }
             }
             Order::Called { minion, jid, spec, ending, outbox } => {
+                draft.then.push(Then::Called { jid, minion: minion.clone(), outbox });
                 self.called(link, &minion, (jid, *spec), ending, draft)?;
-                draft.then.push(Then::Send(outbox, acknowledgement(jid)));
             }
             Order::Dismiss { minion } => {
                 self.ledger.dismiss(&minion, "the minion's key is no longer accepted", now);

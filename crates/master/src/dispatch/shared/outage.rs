@@ -1,11 +1,12 @@
 //! Without the database. Nothing is acknowledged, so minions keep their returns, and nothing is decided.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use brine_data::{Error, ErrorKind, Result, error};
 use brine_store::postgres::Link;
-use brine_wire::Jid;
 use brine_wire::time::Moment;
+use brine_wire::{Jid, MinionId, Outbox};
 
 use super::SharedDesk;
 use super::deciding::{Draft, Then};
@@ -45,6 +46,7 @@ impl SharedDesk {
                     let _ = stored.send(Err(if is_handed_in { in_doubt(jid, &cause) } else { not_started(&cause) }));
                 }
                 Then::Withdrawn { reply, .. } => drop(reply.send(Err(cause.clone()))),
+                Then::Called { minion, outbox, .. } => self.turn_away_call(&minion, &outbox),
                 Then::Send(..) | Then::Ended { .. } | Then::Closed { .. } => {}
             }
         }
@@ -68,8 +70,17 @@ impl SharedDesk {
             Order::Hello { outbox, .. } => outbox.close(AWAY),
             Order::Started { session, jid, pid } => self.ledger.heard_of_start(jid, &session.minion, pid),
             Order::Finished { session, jid, .. } => self.ledger.heard_of_end(jid, &session.minion, true, Moment::now()),
+            Order::Called { minion, outbox, .. } => self.turn_away_call(&minion, &outbox),
             Order::Dismiss { minion } => self.unfinished.dismissed.push(minion),
             _ => {}
+        }
+    }
+
+    /// A `call` without a daemon would wait for its acknowledgement for ever. A daemon may need its connection for a
+    /// running job, and sends the return again when the outage ends that.
+    fn turn_away_call(&self, minion: &MinionId, outbox: &Arc<Outbox>) {
+        if !self.outboxes.get(minion).is_some_and(|daemons| Arc::ptr_eq(daemons, outbox)) {
+            outbox.close(AWAY);
         }
     }
 
