@@ -98,7 +98,7 @@ mod tests {
             let mut url: Vec<char> = "postgres://me:xyzzyplugh@db:5432/fleet?sslmode=require&port=1".chars().collect();
             for _ in 0..random.usize(1..4) {
                 let at = random.usize(..url.len());
-                match random.choice("@?&=:/%,[é ".chars()).filter(|_| random.bool()) {
+                match random.choice(Vec::from_iter("@?&=:/%,[é ".chars())).filter(|_| random.bool()) {
                     Some(letter) => url.insert(at, letter),
                     None => drop(url.remove(at)),
                 }

@@ -101,7 +101,7 @@ pub(super) fn write(connection: &Connection, run: i32, notes: &[Note]) -> Result
                 connection.run("DELETE FROM contacts WHERE minion = $1", &[&minion.as_str()])?;
             }
             Note::Started { jid, minion, pid } => {
-                drop(started.insert((jid.micros(), minion.as_str()), i64::from(*pid)))
+                started.insert((jid.micros(), minion.as_str()), i64::from(*pid));
             }
             _ => {}
         }
