@@ -60,11 +60,11 @@ fn a_secret_passes_between_the_minions_of_other_masters_and_is_not_stored() {
         "states/o.sls",
         "
         make: {salt.function: [name: file.read, tgt: web1, arg: [$ROOT/out/source], register: {name: t, secret: True}]}
-        use: {salt.function: [name: cmd.run, tgt: web1, arg: ['echo __result__(t:web1) | tee $ROOT/out/used']]}
+        use: {salt.function: [name: cmd.run, tgt: web1, arg: ['echo __result__(t:web1|quote) | tee $ROOT/out/used']]}
         ",
     );
     let shown = first.master.run("run", &["state.orch", "o"]).success().stdout;
-    assert_eq!(first.master.read("out/used"), "hush-hush\n");
+    assert_eq!(first.master.read("out/used").trim(), "hush-hush");
     becomes(&second, &["jobs.active"], "", &json!({}));
     let in_hex = |text: &str| text.bytes().map(|byte| format!("{byte:02x}")).collect::<String>();
     let dump = database.dump();

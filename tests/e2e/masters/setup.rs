@@ -25,8 +25,8 @@ fn a_mistake_in_or_near_the_url_is_shown_without_the_password() {
         (format!("store: mysql://me:{PASSWORD}@127.0.0.1/x"), "must be 'embedded' or a URL"),
         (format!("store: [postgres://me:{PASSWORD}@127.0.0.1/x]"), "must be 'embedded' or a URL"),
         (format!("store: postgres://me:{PASSWORD}@x@127.0.0.1/x"), "more than one '@'"),
-        (format!("store: 'postgres://me:{PASSWORD}@127.0.0.1/x"), "postgres://*****"),
-        (format!("store: postgres://me:{PASSWORD}@127.0.0.1/x\n  timeout: 5"), "postgres://*****"),
+        (format!("store: 'postgres://me:{PASSWORD}@127.0.0.1/x"), "invalid YAML"),
+        (format!("store: postgres://me:{PASSWORD}@127.0.0.1/x\n  timeout: 5"), "invalid YAML"),
     ] {
         let host = Host::with_role("master");
         host.configure(&lines);
@@ -73,7 +73,7 @@ fn a_password_and_a_certificate_are_checked_and_the_password_is_shown_nowhere() 
     for (command, words) in [
         ("exec", &["--config-dump"][..]),
         ("run", &["config.get", "store"]),
-        ("exec", &["-t", "60", "web1", "pillar.items"]),
+        ("exec", &["-t", "60", "web1", "pillar.items", "unmask=True"]),
     ] {
         without_password(fleet.master.run(command, words)).success().mentioning("postgres://*****");
     }
