@@ -4,6 +4,7 @@
 
 pub mod accounts;
 pub mod daemon;
+pub mod descriptors;
 pub mod facts;
 pub mod firewall;
 pub mod fs;

@@ -38,12 +38,6 @@ impl Daemon {
         number.ok_or_else(|| error!("a daemon has gone"))
     }
 
-    pub fn most_descriptors(&self) -> Result<usize> {
-        let limits = fs::read_to_string(format!("/proc/{}/limits", self.pid())).context(|| "a daemon has gone")?;
-        let soft = limits.lines().find_map(|line| line.strip_prefix("Max open files")?.split_whitespace().next());
-        Ok(soft.and_then(|soft| soft.parse().ok()).unwrap_or(usize::MAX))
-    }
-
     fn pid(&self) -> Pid {
         Pid::from_raw(self.0.id().cast_signed())
     }

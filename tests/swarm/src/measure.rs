@@ -214,7 +214,7 @@ impl<'a> Fleet<'a> {
     /// Kills the last master, which no command goes to.
     async fn failover(&mut self) -> Result<()> {
         const SPARE_DESCRIPTORS: usize = 1000;
-        let most = self.masters.0.first().map_or(Ok(0), Daemon::most_descriptors)?;
+        let most = brine_system::descriptors::most().unwrap_or(usize::MAX);
         if self.size.div_ceil(self.masters.0.len() - 1) + SPARE_DESCRIPTORS > most {
             eprintln!("{} minions: no failover, since the other masters may hold only {most} descriptors", self.size);
             return Ok(());

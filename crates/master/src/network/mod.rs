@@ -1,5 +1,6 @@
 //! The one network port. Until its key is accepted, a connection can only enrol, and only briefly.
 
+mod capacity;
 mod flat_events;
 mod handshakes;
 mod inquiry;
@@ -20,9 +21,10 @@ use brine_wire::sockets::PAUSE_AFTER_FAILED_ACCEPT;
 use brine_wire::{Acceptor, Channel, MinionId, PublicKey};
 use bytes::Bytes;
 use tokio::net::{TcpListener, TcpSocket, TcpStream, lookup_host};
-use tokio::sync::Semaphore;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{sleep, timeout};
 
+use self::capacity::Capacity;
 use self::handshakes::{Handshakes, Place};
 use self::intake::Intake;
 use crate::Master;
@@ -78,12 +80,14 @@ pub async fn serve(master: Arc<Master>, listener: TcpListener, acceptor: Accepto
         intake: Intake::new(),
         publisher: Publisher::default(),
     });
-    let handshakes = Handshakes::new();
+    let (handshakes, mut capacity) = (Handshakes::new(), Capacity::new(port.master.database().is_some()));
     loop {
         match listener.accept().await {
             Ok((socket, address)) => {
-                if let Some(place) = handshakes.enter(address.ip()) {
-                    tokio::spawn(port.clone().connection(socket, address, place));
+                if let Some(room) = capacity.enter()
+                    && let Some(place) = handshakes.enter(address.ip())
+                {
+                    tokio::spawn(port.clone().connection(socket, address, place, room));
                 }
             }
             Err(error) => {
@@ -95,7 +99,13 @@ pub async fn serve(master: Arc<Master>, listener: TcpListener, acceptor: Accepto
 }
 
 impl Port {
-    async fn connection(self: Arc<Self>, socket: TcpStream, address: SocketAddr, place: Place) {
+    async fn connection(
+        self: Arc<Self>,
+        socket: TcpStream,
+        address: SocketAddr,
+        place: Place,
+        _room: OwnedSemaphorePermit,
+    ) {
         // Boxed, so that an idle connection does not carry the room that a handshake needs.
         let enrolled = Box::pin(async {
             tokio::select! {

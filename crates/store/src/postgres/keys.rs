@@ -27,6 +27,19 @@ impl<'a> Within<'a> {
     pub fn locked(connection: &'a Connection) -> Result<Within<'a>> {
         connection.run("SELECT FROM versions WHERE subject = 'keys' FOR UPDATE", &[]).map(|_| Within(connection))
     }
+
+    /// Adds keys that are not there yet, each with its drawer and its name.
+    pub fn fill(&self, keys: &[(&str, String, Vec<u8>)]) -> Result<()> {
+        let (drawers, names, values): (Vec<_>, Vec<_>, Vec<_>) =
+            keys.iter().map(|(drawer, name, value)| (*drawer, name, value)).collect();
+        let statement = "
+            WITH next AS (
+                UPDATE versions SET version = greatest(version + 1, extract(epoch FROM clock_timestamp()) * 1000000)
+                WHERE subject = 'keys' RETURNING version
+            )
+            INSERT INTO keys SELECT given.*, version FROM unnest($1::text[], $2::text[], $3::bytea[]) AS given, next";
+        self.0.run(statement, &[&drawers, &names, &values]).map(drop)
+    }
 }
 
 impl Drawers for Within<'_> {

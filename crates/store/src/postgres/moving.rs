@@ -9,9 +9,12 @@ use super::connection::Connection;
 use super::keys::Within;
 use super::{Postgres, events, grains, jobs, locks, mine, tokens};
 use crate::events::EventLog;
-use crate::keys::{ACCEPTED, Drawers, OpenDrawers};
+use crate::keys::{ACCEPTED, Drawers};
 use crate::tokens::Tokens;
 use crate::{Record, Store, StoredJob};
+
+/// One row at a time would leave as many dead rows in `versions`, and each further one would have to pass them all.
+const ROWS_AT_ONCE: usize = 1000;
 
 pub struct Belongings<'a> {
     /// Each with its drawer and its name.
@@ -40,9 +43,7 @@ impl Postgres {
                 connection.run("SELECT pg_advisory_xact_lock($1, 0)", &[&locks::TURN])?;
                 let drawers = Within::locked(connection)?;
                 make_room(connection, &drawers)?;
-                for (drawer, name, value) in &belongings.keys {
-                    drawers.put(drawer, name, value)?;
-                }
+                belongings.keys.chunks(ROWS_AT_ONCE).try_for_each(|keys| drawers.fill(keys))?;
                 let mut moved = Moved::default();
                 move_jobs(connection, belongings.store, &mut moved)?;
                 move_minions_data(connection, belongings.store, &mut moved)?;
@@ -105,9 +106,9 @@ fn move_jobs(connection: &Connection, store: &dyn Store, moved: &mut Moved) -> R
 }
 
 fn move_minions_data(connection: &Connection, store: &dyn Store, moved: &mut Moved) -> Result<()> {
-    for (minion, packed) in store.all_grains()? {
-        connection.run(grains::SET, &[&minion.as_str(), &packed, &false])?;
-        moved.grains += 1;
+    for some in store.all_grains()?.chunks(ROWS_AT_ONCE) {
+        grains::set_many(connection, some)?;
+        moved.grains += some.len();
     }
     for minion in store.mine().holders()? {
         mine::put(connection, &minion, &store.mine().of(&minion)?)?;
