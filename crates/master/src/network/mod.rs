@@ -109,9 +109,9 @@ impl Port {
             }
         });
         let enrolled = enrolled.await;
-        drop(place);
         match enrolled {
             Ok(mut admitted) => {
+                place.leave_admitted();
                 let Err(cause) = self.converse(&mut admitted).await;
                 tracing::info!("{} at {address} has gone: {cause}", admitted.session.minion);
                 self.master.roster.leave(&admitted.session);
