@@ -79,8 +79,8 @@ impl Postgres {
 pub(super) fn all(connection: &Connection, own_run: i32) -> Result<Vec<Member>> {
     let statement = "SELECT name, version, run, coalesce(minions, 0), states, pillar FROM masters
                      LEFT JOIN (SELECT run, count(*) AS minions FROM contacts GROUP BY run) AS counts USING (run)
-                     ORDER BY name, run";
-    let rows = connection.rows(statement, &[])?;
+                     WHERE NOT pg_try_advisory_xact_lock_shared($1, run) ORDER BY name, run";
+    let rows = connection.rows(statement, &[&locks::RUN])?;
     let member = |row: &tokio_postgres::Row| Member {
         name: row.get(0),
         version: row.get(1),

@@ -145,7 +145,7 @@ fn a_master_that_dies_in_its_turn_leaves_nothing_of_it_and_is_seen_to_be_dead() 
     let Standing { turn, contacts, jobs } = scratch.open().standing().unwrap();
     assert_eq!((turn, contacts, jobs.len()), (2, vec![(session, false)], 1));
     assert_eq!((jobs[0].job.jid, &jobs[0].started), (jid(1), &vec![(web1(), 42)]));
-    assert_eq!(scratch.open().members().unwrap().len(), 1);
+    assert_eq!((scratch.open().members().unwrap().len(), watcher.dead_runs().unwrap().len()), (1, 0));
 }
 
 #[test]

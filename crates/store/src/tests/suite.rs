@@ -186,7 +186,11 @@ fn the_mine_changes_at_one_stroke_or_not_at_all(place: &impl Place) {
     let entry = |value| Arc::new(MineEntry { value: vec![value], readers: readers.clone(), configured: value == 1 });
     let (store, odd) = (place.store(), "'; \0é".repeat(2000));
     for (minion, name, value) in [("b", "ip", 1), ("a", "ip", 2), ("a", &odd, 3), ("a", "ip", 4), ("c", "ip", 5)] {
-        store.mine().edit(&id(minion), &|held| Ok(drop(held.insert(name.to_owned(), entry(value))))).unwrap();
+        let edited = store.mine().edit(&id(minion), &|held| {
+            held.insert(name.to_owned(), entry(value));
+            Ok(())
+        });
+        edited.unwrap();
     }
     let failed = store.mine().edit(&id("a"), &|held| {
         held.clear();

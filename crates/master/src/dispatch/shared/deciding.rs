@@ -135,11 +135,10 @@ impl SharedDesk {
                 draft.then.push(Then::Withdrawn { started, reply });
             }
             Order::Hello { session, held, outbox } => self.hello(session, &held, outbox, draft, now),
-            Order::Gone { session } => {
-                if self.ledger.disconnected(&session, now) {
-                    self.outboxes.remove(&session.minion);
-                    draft.turn.notes.push(Note::Left { minion: session.minion, session: session.number });
-                }
+            Order::Gone { session } if self.ledger.is_current(&session) => {
+                self.ledger.disconnected(&session, now);
+                self.outboxes.remove(&session.minion);
+                draft.turn.notes.push(Note::Left { minion: session.minion, session: session.number });
             }
             Order::Started { session, jid, pid } if self.ledger.awaits(&session, jid) => {
                 self.ledger.started(&session, jid, pid);
