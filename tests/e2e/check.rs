@@ -62,7 +62,7 @@ fn every_kind_of_mistake_is_found_with_its_line() {
         ("cycle", "cycle:\n  test.nop: [require: [cycle]]"),
         ("state", "a:\n  nomodule.present: []"),
         ("missing", "a:\n  file.symlink: []"),
-        ("unsupported", "a:\n  environ.setenv: [value: x, update_minion: true]"),
+        ("unsupported", "/a:\n  file.serialize: [dataset: x, deserializer_opts: [x]]"),
         ("value", "a:\n  cmd.run: [timeout: soon]"),
         ("source", "/a:\n  file.managed: [source: 'salt://nowhere']"),
         ("engine", "/a:\n  file.managed: [contents: x, template: mako]"),

@@ -186,9 +186,9 @@ fn a_wrong_function_or_argument_fails_its_state_by_name() {
           cmd.run:
             - timeout: soon
         c:
-          environ.setenv:
-            - update_minion: true
-            - value: x
+          file.serialize:
+            - deserializer_opts: [x]
+            - dataset: x
         ",
     );
     assert_snapshot!(host.call(&["state.apply", "s"]), @r#"
@@ -223,15 +223,15 @@ fn a_wrong_function_or_argument_fails_its_state_by_name() {
          Changes:
     ----------
               ID: c
-        Function: environ.setenv
+        Function: file.serialize
           Result: False
-         Comment: environ.setenv: argument 'update_minion': brine does not support it
+         Comment: file.serialize: argument 'deserializer_opts': brine does not support it
                     at s.sls:6
                       4 |     - timeout: soon
                       5 | c:
-                    > 6 |   environ.setenv:
-                      7 |     - update_minion: true
-                      8 |     - value: x
+                    > 6 |   file.serialize:
+                      7 |     - deserializer_opts: [x]
+                      8 |     - dataset: x
          Started: [TIME]
         Duration: [DURATION]
          Changes:
