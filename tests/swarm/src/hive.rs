@@ -16,7 +16,7 @@ use brine_wire::{Connector, KeyPair, Outcome};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use tokio::net::{TcpSocket, TcpStream};
-use tokio::sync::mpsc;
+use tokio::sync::{Semaphore, mpsc};
 use tokio::task::{LocalSet, spawn_local};
 
 use crate::echo;
@@ -43,6 +43,7 @@ pub enum Work {
     Minions {
         accepted_keys: PathBuf,
         recording: PathBuf,
+        most_handshakes: Option<u16>,
     },
 }
 
@@ -61,6 +62,8 @@ pub struct Tally {
 pub struct Hive {
     pub brief: Brief,
     pub recording: Recording,
+    /// One thread that takes turns at thousands of handshakes finishes none in time, which no real fleet suffers from.
+    pub handshakes: Semaphore,
     pub large_outcome: Bytes,
     first_outcome: Bytes,
     converged_outcome: Bytes,
@@ -108,7 +111,7 @@ pub fn run() -> Result<()> {
 }
 
 fn populate(brief: Brief, tally: &Rc<Cell<Tally>>) -> Result<Vec<Rc<Minion>>> {
-    let Work::Minions { accepted_keys, recording } = brief.work.clone() else {
+    let Work::Minions { accepted_keys, recording, most_handshakes } = brief.work.clone() else {
         for (number, address) in brief.numbers.zip(brief.addresses.iter().cycle()) {
             spawn_local(echo::answer(number, *address));
         }
@@ -119,6 +122,7 @@ fn populate(brief: Brief, tally: &Rc<Cell<Tally>>) -> Result<Vec<Rc<Minion>>> {
         large_outcome: pack(&Outcome::Returned(Value::from("x".repeat(LARGE_RETURN)).into())),
         first_outcome: pack(&Outcome::Returned(recording.first.returned.clone())),
         converged_outcome: pack(&Outcome::Returned(recording.converged.returned.clone())),
+        handshakes: Semaphore::new(most_handshakes.map_or(Semaphore::MAX_PERMITS, usize::from)),
         tally: tally.clone(),
         brief,
         recording,

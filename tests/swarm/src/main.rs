@@ -41,6 +41,9 @@ pub struct Options {
     /// The most simulated minions in one process
     #[arg(long, value_name = "N", default_value_t = 18_000, value_parser = clap::value_parser!(u32).range(1..))]
     pub per_process: u32,
+    /// The most handshakes that one process has under way [default: no limit with one master, 64 with several]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    pub handshakes: Option<u16>,
     /// Don't wait for memory to settle. It shows that all works, and its figures mean little
     #[arg(long)]
     pub hasty: bool,

@@ -22,6 +22,7 @@ const ALL: &str = "sim-*";
 const HIGHSTATE: (usize, &str) = (10_000, "sim-00*");
 /// Longer than the time between two of the master's rounds of handing memory back.
 const SETTLING: Duration = Duration::from_millis(5500);
+const HANDSHAKES_WITH_SEVERAL: u16 = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Part {
@@ -29,8 +30,8 @@ pub enum Part {
     Targeting,
     Highstate,
     Burst,
-    Restart,
     Failover,
+    Restart,
 }
 
 struct Fleet<'a> {
@@ -66,11 +67,11 @@ async fn all_parts(options: &Options, site: &Site, size: usize) -> Result<Figure
     if wanted(Part::Targeting) {
         fleet.targeting().await?;
     }
-    if wanted(Part::Restart) {
-        fleet = fleet.restart().await?;
-    }
     if wanted(Part::Failover) && site.database.is_some() {
         fleet.failover().await?;
+    }
+    if wanted(Part::Restart) {
+        fleet = fleet.restart().await?;
     }
     Ok(fleet.figures)
 }
@@ -81,7 +82,9 @@ impl<'a> Fleet<'a> {
         let recording = msgpack::encode(&tokio::task::block_in_place(|| Recording::take(site))?)?;
         std::fs::write(site.path("recorded"), recording).context(|| "cannot keep the recording")?;
         site.make_keys()?;
-        let work = Work::Minions { accepted_keys: site.accepted_keys(), recording: site.path("recorded") };
+        let most_handshakes = options.handshakes.or(site.database.is_some().then_some(HANDSHAKES_WITH_SEVERAL));
+        let work =
+            Work::Minions { accepted_keys: site.accepted_keys(), recording: site.path("recorded"), most_handshakes };
         let make_swarm = Swarm::start(size, options.per_process as usize, &site.addresses, &work);
         let mut figures = Figures::default();
         let (mut swarm, masters, probe, empty_kb);

@@ -63,7 +63,10 @@ impl Minion {
     pub async fn stay_connected(self: Rc<Self>) {
         let (mut pause, masters) = (FIRST_PAUSE, &self.hive.brief.addresses);
         for address in masters.iter().cycle().skip(self.number % masters.len().max(1)) {
-            if let Ok(Ok(channel)) = timeout(HANDSHAKE_PATIENCE, Box::pin(self.enrol(*address))).await {
+            let turn = self.hive.handshakes.acquire().await;
+            let enrolled = timeout(HANDSHAKE_PATIENCE, Box::pin(self.enrol(*address))).await;
+            drop(turn);
+            if let Ok(Ok(channel)) = enrolled {
                 let (asked, waiting, settled) = Default::default();
                 let link = Rc::new(Link { outbox: channel.outbox().clone(), asked, waiting, settled });
                 let Err(_lost) = self.converse(channel, &link).await;
