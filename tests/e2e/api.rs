@@ -40,7 +40,7 @@ external_auth:
 
 pub struct Site {
     api: Running,
-    fleet: Fleet,
+    pub fleet: Fleet,
     port: u16,
 }
 
@@ -65,7 +65,7 @@ impl Site {
         Site { api, fleet, port }
     }
 
-    fn try_login(&self, user: &str, password: &str) -> Answer {
+    pub fn try_login(&self, user: &str, password: &str) -> Answer {
         self.post("/login", "", json!({"username": user, "password": password, "eauth": "file"}))
     }
 

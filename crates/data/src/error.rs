@@ -17,6 +17,9 @@ struct Details {
     /// The imports and includes that led to `location`, innermost first.
     chain: Vec<Location>,
     hint: Option<String>,
+    /// It matters only within the process.
+    #[serde(skip)]
+    is_outage: bool,
 }
 
 /// What callers tell apart, mostly to choose an exit status.
@@ -58,7 +61,7 @@ macro_rules! bail {
 impl Error {
     pub fn new(message: impl Into<String>) -> Error {
         let (kind, message) = (ErrorKind::Failed, message.into());
-        Error(Box::new(Details { kind, message, location: None, chain: Vec::new(), hint: None }))
+        Error(Box::new(Details { kind, message, location: None, chain: Vec::new(), hint: None, is_outage: false }))
     }
 
     pub fn of_kind(mut self, kind: ErrorKind) -> Error {
@@ -92,6 +95,18 @@ impl Error {
     pub fn within(mut self, context: impl fmt::Display) -> Error {
         self.0.message = format!("{context}: {}", self.0.message);
         self
+    }
+
+    /// Marks it as coming from a database that is away, which may pass by itself.
+    #[doc(hidden)]
+    pub fn of_outage(mut self) -> Error {
+        self.0.is_outage = true;
+        self
+    }
+
+    #[doc(hidden)]
+    pub fn is_outage(&self) -> bool {
+        self.0.is_outage
     }
 
     pub fn kind(&self) -> ErrorKind {

@@ -5,6 +5,7 @@ use nix::sys::signal::Signal;
 use serde_json::json;
 
 use super::{Database, becomes, fire, move_minion};
+use crate::api::{Site, local};
 use crate::support::{Gate, Listener, Running, eventually};
 
 #[test]
@@ -38,7 +39,8 @@ fn without_the_database_jobs_are_refused_and_returns_are_kept_until_it_is_back()
 
     database.crash();
     for fleet in [&first, &second] {
-        fleet.exec(&["web1", "cmd.run", "touch $ROOT/out/ran"]).failure().mentioning("the database is away");
+        let refused = fleet.exec(&["web1", "cmd.run", "touch $ROOT/out/ran"]).mentioning("the database is away");
+        assert_eq!(refused.code, 1, "2 would say that no minion matched");
     }
     first.master.run("key", &[]).failure().mentioning("the database is away");
     first.master.run("doctor", &["master"]).failure().mentioning("start PostgreSQL");
@@ -76,4 +78,33 @@ fn a_master_that_freezes_is_given_up_and_joins_again_when_it_thaws() {
     becomes(&second, &["jobs.list_job", &jid], "/Outcomes", &json!({"a": "returned"}));
     assert_eq!(second.master.read("out/runs"), "once\n");
     first.wait_for(&["a", "b"]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn without_the_database_the_api_says_so_and_a_stream_and_a_reaction_wait() {
+    let (database, gate) = (Database::new(), Gate::new());
+    let site = Site::start(&[], "", &format!("store: {}\nreactor: [go: $ROOT/go.sls]", database.url));
+    let held = format!("{{% do salt['cmd.run']('{}') %}}\necho: {{runner.event.send: [tag: echo]}}", gate.command());
+    site.fleet.master.write("go.sls", &held);
+    let token = site.login("admin");
+    let mut stream = site.get("/events?tag=echo", &token);
+    fire(&site.fleet, "go", map! {});
+    gate.entered();
+
+    database.crash();
+    eventually("the outage", || site.fleet.daemon("master").stderr().contains("jobs are refused").then_some(()));
+    gate.open();
+    gate.left();
+    let mut with_password = local("*", "test.ping", json!([]));
+    (with_password["username"], with_password["password"]) = (json!("admin"), json!("secret"));
+    with_password["eauth"] = json!("file");
+    let answers = [site.get("/jobs", &token), site.try_login("admin", "secret"), site.post("/run", "", with_password)];
+    assert_eq!(answers.map(|answer| answer.status), [503; 3]);
+    // The master looks at a listener's token again after five seconds.
+    std::thread::sleep(std::time::Duration::from_secs(5));
+
+    database.start_again();
+    assert_eq!(stream.event().unwrap().1["tag"], "echo");
+    assert_eq!((site.get("/jobs", &token).status, gate.runs().len()), (200, 1));
 }

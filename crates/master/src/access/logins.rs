@@ -191,6 +191,9 @@ fn mark(realm: &Realm, user: &str, token: &Token) -> Result<String> {
 
 /// The details are for the master's owner, not for strangers.
 fn fault(error: Error) -> Refusal {
+    if error.is_outage() {
+        return Refusal::outage();
+    }
     tracing::error!("cannot check a login: {error}");
     Ground::Failed.because("the master cannot check logins; its log says why")
 }

@@ -64,6 +64,7 @@ impl From<Refusal> for Problem {
             // Salt's clients know only this status for a function that their user may not run.
             Ground::Stranger | Ground::Forbidden => StatusCode::UNAUTHORIZED,
             Ground::TooMany => StatusCode::TOO_MANY_REQUESTS,
+            Ground::Outage => StatusCode::SERVICE_UNAVAILABLE,
             Ground::Failed => StatusCode::INTERNAL_SERVER_ERROR,
         };
         Problem { status, message }

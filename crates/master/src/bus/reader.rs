@@ -4,7 +4,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use brine_data::{Context, ErrorKind, Result, glob};
+use brine_data::{Context, Result, glob};
 use brine_store::events::Entry;
 use brine_wire::local::{Gap, GapReason};
 
@@ -107,7 +107,7 @@ async fn persistently<T: Send + 'static>(read: impl Fn() -> Result<T> + Clone + 
     const PAUSE: Duration = Duration::from_millis(500);
     loop {
         match tokio::task::spawn_blocking(read.clone()).await.context(|| "reading failed").flatten() {
-            Err(error) if error.kind() == ErrorKind::Unavailable => tokio::time::sleep(PAUSE).await,
+            Err(error) if error.is_outage() => tokio::time::sleep(PAUSE).await,
             read => return read,
         }
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use brine_config::Config;
-use brine_data::{ErrorKind, Result};
+use brine_data::Result;
 use brine_store::Postgres;
 use tokio::sync::Notify;
 use tokio::time::timeout;
@@ -42,7 +42,7 @@ impl Cluster {
         let mut last_said = None;
         let accepted = loop {
             match database.accepted_since(0) {
-                Err(error) if error.kind() == ErrorKind::Unavailable => {
+                Err(error) if error.is_outage() => {
                     if last_said.replace(error.clone()).as_ref() != Some(&error) {
                         tracing::error!("the master waits to start: {error}");
                     }

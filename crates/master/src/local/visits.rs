@@ -140,6 +140,8 @@ impl Visit<'_> {
                 match self.leave_to_listen(&token).await {
                     Ok(renewed) if renewed.subject() == grant.subject() => {}
                     Ok(_) => return Ground::Forbidden.because("the right to listen has changed"),
+                    // No new event comes meanwhile.
+                    Err(refusal) if refusal.ground == Ground::Outage => {}
                     Err(refusal) => return refusal,
                 }
             }
@@ -167,6 +169,7 @@ impl Visit<'_> {
             return Err(Ground::TooLarge.because("the event would be over max_event_size"));
         };
         self.master.bus.fire(&tag, data);
+        self.master.bus.settled().await;
         Ok(())
     }
 
@@ -215,10 +218,16 @@ fn invalid(error: Error) -> Refusal {
 }
 
 fn forbidden(error: Error) -> Refusal {
+    if error.is_outage() {
+        return Refusal::outage();
+    }
     Ground::Forbidden.because(error.message())
 }
 
 fn failed(error: Error) -> Refusal {
+    if error.is_outage() {
+        return Refusal::outage();
+    }
     tracing::error!("a request to the API has failed: {error}");
     Ground::Failed.because("the master could not do it; its log says why")
 }

@@ -148,7 +148,7 @@ impl Port {
         let admission = match decided.await {
             Ok(admission) => admission,
             // Without a verdict the minion soon tries again, and other masters too.
-            Err(error) if error.kind() == brine_data::ErrorKind::Unavailable => return Err(error),
+            Err(error) if error.is_outage() => return Err(error),
             Err(error) => {
                 tracing::warn!("refused {id} at {address}: {error}");
                 Admission::Refused

@@ -6,12 +6,14 @@ use std::time::Instant;
 use brine_data::{Map, Result, Value, error};
 use brine_engine::Call;
 use brine_engine::reactor::{Aim, Cause, Kind, Limits, Reaction, USER};
+use brine_store::Postgres;
 use brine_store::events::Entry;
 use brine_wire::local::{Job, Target};
 use brine_wire::{Jid, body};
 
 use super::records::{self, Source};
 use crate::access::Gate;
+use crate::cluster::LOOK_AGAIN;
 use crate::targeting::Survey;
 use crate::{Master, publish, runners, wheel};
 
@@ -45,9 +47,20 @@ pub(super) fn react(master: &Arc<Master>, source: &Source, event: &Entry, files:
 
 impl Task {
     pub fn run(&self, master: &Master) {
-        match master.reactor.because_of(self.cause.clone(), || carry_out(master, &self.reaction)) {
+        match master.reactor.because_of(self.cause.clone(), || carry_out_when_possible(master, &self.reaction)) {
             Ok(jid) => records::ran(master, &self.source, &self.reaction, jid),
             Err(why) => records::not_run(master, "failed", &self.source, &self.reaction, why),
+        }
+    }
+}
+
+/// Its event has been claimed, so no other master would make up for it. An outage is an error only before it starts.
+fn carry_out_when_possible(master: &Master, reaction: &Reaction) -> Result<Jid> {
+    loop {
+        let outage = master.database().and_then(Postgres::outage);
+        match outage.map_or_else(|| carry_out(master, reaction), Err) {
+            Err(error) if error.is_outage() && !master.reactor.is_stopping() => std::thread::sleep(LOOK_AGAIN),
+            done => return done,
         }
     }
 }

@@ -50,6 +50,8 @@ pub fn start(master: &Arc<Master>) -> Result<()> {
 /// For when there may be rules now, and there were none.
 pub fn wake(master: &Arc<Master>) -> Result<()> {
     match master.database() {
+        // It stands by, and begins once it can.
+        Some(database) if database.outage().is_some() => Ok(()),
         Some(database) => shared::begin(master, database, database.last_event()?).map(drop),
         None => listen(master, master.bus.head()),
     }

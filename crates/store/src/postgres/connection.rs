@@ -7,7 +7,7 @@ use std::io;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use brine_data::{Error, ErrorKind, Result, error};
+use brine_data::{Error, Result, error};
 use tokio::runtime::Runtime;
 use tokio::task::JoinHandle;
 use tokio_postgres::error::SqlState;
@@ -152,7 +152,7 @@ fn wait<T>(patience: Duration, work: impl Future<Output = Result<T, tokio_postgr
     }
 }
 
-/// What may pass by itself is of the kind [`ErrorKind::Unavailable`].
+/// What may pass by itself is marked as an outage.
 fn explain(failure: tokio_postgres::Error) -> Error {
     if let Some(said) = failure.as_db_error() {
         // Its detail may quote a row.
@@ -173,5 +173,5 @@ fn explain(failure: tokio_postgres::Error) -> Error {
 }
 
 fn away(cause: impl std::fmt::Display) -> Error {
-    error!("the database is away: {cause}").of_kind(ErrorKind::Unavailable)
+    error!("the database is away: {cause}").of_outage()
 }

@@ -4,7 +4,7 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use brine_data::{ErrorKind, error};
+use brine_data::error;
 use brine_wire::delivery::Session;
 
 use super::*;
@@ -184,7 +184,7 @@ fn a_server_that_is_absent_or_silent_is_away() {
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let database = Postgres::at(&format!("postgres://me@{}/x?connect_timeout=1", listener.local_addr().unwrap()));
     let database = database.unwrap();
-    assert_eq!(database.open_jobs().unwrap_err().kind(), ErrorKind::Unavailable);
+    assert!(database.open_jobs().unwrap_err().is_outage());
     drop(listener);
-    assert_eq!(database.open_jobs().unwrap_err().kind(), ErrorKind::Unavailable);
+    assert!(database.open_jobs().unwrap_err().is_outage());
 }

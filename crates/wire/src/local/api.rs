@@ -117,8 +117,17 @@ pub enum Ground {
     Stranger,
     Forbidden,
     TooMany,
+    /// The master cannot use its database.
+    Outage,
     /// The fault is the master's.
     Failed,
+}
+
+impl Refusal {
+    /// Without the cause, which is not for strangers.
+    pub fn outage() -> Refusal {
+        Ground::Outage.because("the database is away; try again later")
+    }
 }
 
 impl Ground {

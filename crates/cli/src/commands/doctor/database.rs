@@ -1,7 +1,7 @@
 //! The database that several masters share.
 
 use brine_config::Config;
-use brine_data::{ErrorKind, error};
+use brine_data::error;
 use brine_master::cluster::{self, trees};
 use brine_system::owner;
 use brine_wire::time::calendar_micros;
@@ -18,10 +18,10 @@ pub fn examine(config: &Config, findings: &mut Findings) {
         let error = error!("any user can read the database's password in {}", file.display());
         findings.warning("permissions", error.with_hint("move it to a private file, and name that as password_file"));
     }
-    let checkup = database.checkup().map_err(|error| match (error.hint(), error.kind()) {
+    let checkup = database.checkup().map_err(|error| match (error.hint(), error.is_outage()) {
         (Some(_), _) => error,
-        (None, ErrorKind::Unavailable) => error.with_hint("start PostgreSQL, and check the host and port in 'store'"),
-        (None, _) => error.with_hint("check the URL in 'store', and the server's pg_hba.conf"),
+        (None, true) => error.with_hint("start PostgreSQL, and check the host and port in 'store'"),
+        (None, false) => error.with_hint("check the URL in 'store', and the server's pg_hba.conf"),
     });
     let Some(checkup) = findings.pass(TOPIC, checkup) else { return };
     let seconds_ahead = calendar_micros().saturating_sub(checkup.server_time) as f64 / 1e6;

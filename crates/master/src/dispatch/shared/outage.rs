@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use brine_data::{Error, ErrorKind, Result, error};
+use brine_data::{Error, Result, error};
 use brine_store::postgres::Link;
 use brine_wire::time::Moment;
 use brine_wire::{Jid, MinionId, Outbox};
@@ -133,9 +133,7 @@ impl SharedDesk {
 
     /// All else in this master that needs the database now fails at once.
     fn report(&self, cause: Error) -> Error {
-        let cause = cause
-            .of_kind(ErrorKind::Unavailable)
-            .with_hint("the master carries on by itself once it can use the database");
+        let cause = cause.of_outage().with_hint("the master carries on by itself once it can use the database");
         self.cluster.database.set_outage(Some(cause.clone()));
         cause
     }
