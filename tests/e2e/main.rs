@@ -33,6 +33,7 @@ mod orchestrate;
 mod peers;
 mod reactors;
 mod registered;
+mod released;
 mod run;
 mod scale;
 mod schedule;

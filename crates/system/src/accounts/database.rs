@@ -96,7 +96,7 @@ impl Database {
     }
 }
 
-fn parse_user(line: &str) -> Option<User> {
+pub(super) fn parse_user(line: &str) -> Option<User> {
     let [name, passwd, uid, gid, gecos, home, shell] = line.splitn(7, ':').collect::<Vec<_>>().try_into().ok()?;
     Some(User {
         name: name.into(),
@@ -109,7 +109,7 @@ fn parse_user(line: &str) -> Option<User> {
     })
 }
 
-fn parse_group(line: &str) -> Option<Group> {
+pub(super) fn parse_group(line: &str) -> Option<Group> {
     let [name, passwd, gid, members] = line.splitn(4, ':').collect::<Vec<_>>().try_into().ok()?;
     let members = members.split(',').filter(|member| !member.is_empty()).map(str::to_owned).collect();
     Some(Group { name: name.into(), gid: gid.parse().ok()?, passwd: passwd.into(), members })

@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use brine_data::{Map, Value, map};
-use nix::unistd::{Gid, Group, Uid, User};
+use nix::unistd::{Gid, Uid};
 
 use super::{exists, read, read_value};
+use crate::{Host, accounts};
 
 pub fn kernel() -> Map {
     let Ok(system) = nix::sys::utsname::uname() else { return Map::new() };
@@ -68,9 +69,10 @@ pub fn selinux() -> Option<Map> {
 
 pub fn identity() -> Map {
     let (uid, gid) = (Uid::effective(), Gid::effective());
+    let group = accounts::group_with_id(&Host::default(), gid.as_raw()).ok().flatten();
     map! {
-        "username" => User::from_uid(uid).ok().flatten().map_or_else(|| uid.to_string(), |user| user.name),
-        "groupname" => Group::from_gid(gid).ok().flatten().map_or_else(|| gid.to_string(), |group| group.name),
+        "username" => accounts::current_user_name(),
+        "groupname" => group.map_or_else(|| gid.to_string(), |group| group.name),
         "uid" => uid.as_raw(),
         "gid" => gid.as_raw(),
         "pid" => std::process::id(),
