@@ -34,6 +34,7 @@ mod peers;
 mod reactors;
 mod registered;
 mod released;
+mod rotation;
 mod run;
 mod scale;
 mod schedule;

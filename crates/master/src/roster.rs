@@ -102,6 +102,19 @@ impl Roster {
         Ok(())
     }
 
+    /// Ends the minion's connections, but it stays the same minion, with its jobs, grains and mine. It may block.
+    pub fn rekey(&self, minion: &MinionId, from: PublicKey, to: PublicKey) -> Result<()> {
+        // Out of the list first, or `verify` would take them for those of a host that has lost the id to another.
+        let mut former = self.peers.lock().remove(minion).unwrap_or_default();
+        let replaced = self.keys.replace(minion, from, to);
+        if let Some(latecomers) = self.peers.lock().get_mut(minion) {
+            former.extend(latecomers.extract_if(.., |peer| peer.key == from));
+        }
+        self.grains.stop_expecting(minion);
+        former.iter().for_each(|peer| peer.outbox.close("it is changing its key"));
+        replaced
+    }
+
     /// Jobs now go to this connection, in place of any earlier one.
     pub fn greet(&self, session: &Session) {
         self.grains.expect(&session.minion);

@@ -1,6 +1,5 @@
 //! The minion's own key, and the one that is about to take its place.
 
-use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use brine_config::Config;
@@ -30,22 +29,27 @@ impl Identity {
         KeyPair::read(&self.file(PRESENT, "pem"))
     }
 
-    /// What a rotation that was cut short has left. The master may have accepted it already.
+    /// One that is left from an earlier attempt is kept, since the master may have accepted it.
+    pub fn prepare_next(&self) -> Result<KeyPair> {
+        KeyPair::load_or_create(&self.folder, NEXT)
+    }
+
+    /// There is one while a rotation is unfinished.
     pub fn next(&self) -> Result<Option<KeyPair>> {
         KeyPair::read(&self.file(NEXT, "pem"))
     }
 
     /// Puts `next` in the present key's place, unless another process has done so.
     pub fn promote(&self, next: &KeyPair) -> Result<()> {
+        let lock = private::open(&self.folder.join(".lock"))?;
+        lock.lock().context(|| format!("cannot lock {}", self.folder.display()))?;
         if self.next()?.is_none_or(|stored| stored.public() != next.public()) {
             return Ok(());
         }
         next.public().write(&self.file(PRESENT, "pub"))?;
         let _ = std::fs::remove_file(self.file(NEXT, "pub"));
-        match std::fs::rename(self.file(NEXT, "pem"), self.file(PRESENT, "pem")) {
-            Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(()),
-            renamed => renamed.context(|| format!("cannot replace the key in {}", self.folder.display())),
-        }?;
+        std::fs::rename(self.file(NEXT, "pem"), self.file(PRESENT, "pem"))
+            .context(|| format!("cannot replace the key in {}", self.folder.display()))?;
         private::sync_folder(&self.folder)
     }
 

@@ -13,6 +13,7 @@ mod journal;
 mod line;
 mod local;
 mod peers;
+mod rotation;
 mod route;
 mod worker;
 

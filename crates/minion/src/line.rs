@@ -105,6 +105,10 @@ impl Fleet for Surroundings {
         daemon::signal_tree(job.pid, signal)
     }
 
+    fn rotate_key(&self) -> Result<Option<String>> {
+        self.line.as_ref().map(|line| crate::rotation::rotate(&self.config, &**line)).transpose()
+    }
+
     fn peers(&self) -> Option<&dyn Peers> {
         self.line.is_some().then_some(self)
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use brine_config::Config;
 use brine_data::args::OneOrMany;
 use brine_data::{Error, Result, error};
-use brine_wire::message::{self, Admission, Enrol, LONGEST_HEAD, PROTOCOL, VERSION, Verdict};
+use brine_wire::message::{self, Admission, Enrol, Inquiry, KeyReport, LONGEST_HEAD, PROTOCOL, VERSION, Verdict};
 use brine_wire::{Channel, Connector, KeyPair, MinionId, PublicKey, Token};
 use bytes::Bytes;
 use tokio::net::TcpStream;
@@ -71,15 +71,8 @@ impl Route {
 
     /// A channel to a master that has accepted this minion, and the largest body that it takes.
     pub async fn dial(&self) -> Result<(Channel, usize), Setback> {
-        let (mut channel, mut verdict) = self.enrol(&self.own_keys().map_err(Setback::Refused)?).await?;
-        if verdict.admission == Admission::Denied
-            && let Some(next) = self.identity.next().map_err(Setback::Refused)?
-        {
-            (channel, verdict) = self.enrol(&next).await?;
-            if verdict.admission == Admission::Accepted {
-                self.identity.promote(&next).map_err(Setback::Refused)?;
-            }
-        }
+        self.adopt_next_key().await?;
+        let (mut channel, verdict) = self.enrol(&self.own_keys().map_err(Setback::Refused)?).await?;
         self.check_admission(verdict.admission).map_err(Setback::Refused)?;
         channel.allow(verdict.longest_body.max(LONGEST_ANSWER).saturating_add(LONGEST_HEAD));
         Ok((channel, verdict.longest_body))
@@ -99,6 +92,19 @@ impl Route {
         let hint =
             "check that it is running, that 'master' and 'master_port' are right, and that no firewall is between";
         Setback::Unreachable(error!("cannot reach the master at {self}: {cause}").with_hint(hint))
+    }
+
+    /// Finishes a rotation, if the master has the next key. Unlike enrolling, asking files no key as denied.
+    async fn adopt_next_key(&self) -> Result<(), Setback> {
+        let Some(next) = self.identity.next().map_err(Setback::Refused)? else { return Ok(()) };
+        let (mut channel, key) = self.connect(&next).await?;
+        self.check_trust(key).map_err(Setback::Refused)?;
+        channel.outbox().push(message::pack(&Inquiry { inquire: self.id.clone() }, Bytes::new()));
+        let (KeyReport { admission, .. }, _) = self.in_handshake(channel.receive()).await?;
+        if admission == Some(Admission::Accepted) {
+            self.identity.promote(&next).map_err(Setback::Refused)?;
+        }
+        Ok(())
     }
 
     async fn enrol(&self, keys: &KeyPair) -> Result<(Channel, Verdict), Setback> {

@@ -20,7 +20,7 @@ pub fn key_folder(pki_dir: &Path) -> PathBuf {
     pki_dir.join("brine")
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PublicKey([u8; 32]);
 
 impl PublicKey {
@@ -84,9 +84,13 @@ impl KeyPair {
             return Ok(pair);
         }
         let pair = KeyPair::generate()?;
-        pair.public.write(&folder.join(format!("{name}.pub")))?;
-        private::write(&path, pair.secret_pem().as_bytes(), Durability::Synced)?;
-        Ok(pair)
+        pair.write(folder, name).map(|()| pair)
+    }
+
+    /// Writes `<name>.pem` and `<name>.pub` in `folder`.
+    pub fn write(&self, folder: &Path, name: &str) -> Result<()> {
+        self.public.write(&folder.join(format!("{name}.pub")))?;
+        private::write(&folder.join(format!("{name}.pem")), self.secret_pem().as_bytes(), Durability::Synced)
     }
 
     /// `None` if there is no such file.

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::time::Moment;
-use crate::{Jid, MinionId, Packet, Token, body};
+use crate::{Jid, MinionId, Packet, PublicKey, Token, body};
 
 /// Raised only for a change that the other side could not safely ignore. Both use the lower of their two.
 pub const PROTOCOL: u32 = 1;
@@ -135,8 +135,18 @@ pub enum Question {
     Mine,
     /// The body is a `Publication`, and that of the answer a value. It is never asked twice.
     Publish,
+    /// The body is a [`Rekey`]. The master changes the key and hangs up. Asked again with the new key, it answers.
+    Rekey,
     #[serde(other)]
     Unknown,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Rekey {
+    pub from: PublicKey,
+    pub to: PublicKey,
+    /// All of them must learn of the change.
+    pub has_several_masters: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,6 +1,6 @@
 //! `brine key`: the minions' keys on the master.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use brine_config::Role;
@@ -70,12 +70,15 @@ pub(super) struct KeyFlags {
     /// `salt-key -F master` is a common way to write `-F`.
     #[arg(hide = true)]
     word: Option<String>,
-    /// Make a key pair, NAME.pem and NAME.pub, to hand to a new minion
+    /// Make a key pair, NAME.pem and NAME.pub, for a new minion or for --set-master-key, and show its fingerprint
     #[arg(long, value_name = "NAME", group = "action")]
     gen_keys: Option<MinionId>,
     /// Where to put that pair
     #[arg(long, value_name = "DIR", default_value = ".")]
     gen_keys_dir: PathBuf,
+    /// Make this private key the master's own, from its next start
+    #[arg(long, value_name = "FILE", group = "action")]
+    set_master_key: Option<PathBuf>,
     /// Print a token that gets one new minion with a matching id accepted
     #[arg(long, value_name = "GLOB", group = "action", num_args = 0..=1, default_missing_value = "*")]
     gen_token: Option<String>,
@@ -130,16 +133,23 @@ pub fn run(invocation: &Invocation) -> Ending {
         return Err(Stop::Usage(error.with_hint("-a, -r and -d take one quoted glob; -A, -R and -D mean all keys")));
     }
     if let Some(name) = &flags.gen_keys {
-        KeyPair::load_or_create(&flags.gen_keys_dir, name.as_str())?;
+        let pair = KeyPair::load_or_create(&flags.gen_keys_dir, name.as_str())?;
+        if !flags.quiet {
+            console::note(format_args!("{name}.pub: {}", pair.public().fingerprint()));
+        }
         return Ok(Exit::SUCCESS);
     }
     let config = flags.setup.load(invocation, Role::Master, Map::new())?;
     flags.setup.start_log(&config, flags.log.log_level.as_deref())?;
+    // Read first, since the owner of the keys may have no right to the file.
+    let new_own = flags.set_master_key.as_deref().map(private_key).transpose()?;
     brine_system::owner::become_owner_of(&brine_wire::key_folder(config.pki_dir()))?;
     let command = KeyCommand { keys: Keys::new(&config), printer: flags.output.printer(&config)?, flags: &flags };
     if let Some(ids) = &flags.gen_token {
         console::print(command.keys.issue_token(ids, flags.ttl.unwrap_or(TOKEN_LIFETIME))?.reveal())?;
         Ok(Exit::SUCCESS)
+    } else if let Some(pair) = &new_own {
+        command.set_own(pair)
     } else if flags.revoke_tokens {
         command.say(&format!("Tokens withdrawn: {}", command.keys.revoke_tokens()?))?;
         Ok(Exit::SUCCESS)
@@ -207,7 +217,7 @@ impl KeyCommand<'_> {
             self.printer.remark(&format!("These keys will be {}:", change.done()))?;
             self.list(&selection)?;
         }
-        if !self.flags.yes && !confirmed(change)? {
+        if !self.flags.yes && !confirmed(change != Change::Delete)? {
             return Err(error!("no key was {}", change.done()).into());
         }
         for (state, id) in selection.iter().flat_map(|(state, ids)| ids.iter().map(|id| (*state, id))) {
@@ -218,6 +228,19 @@ impl KeyCommand<'_> {
             }?;
             self.say(&format!("Key for minion {id} {}.", change.done()))?;
         }
+        Ok(Exit::SUCCESS)
+    }
+
+    fn set_own(&self, pair: &KeyPair) -> Ending {
+        let fingerprint = pair.public().fingerprint();
+        if !self.flags.yes {
+            self.printer.remark(&format!("Only minions that trust {fingerprint} will be able to connect."))?;
+            if !confirmed(false)? {
+                return Err(error!("the master keeps its key").into());
+            }
+        }
+        self.keys.set_own(pair)?;
+        self.say(&format!("The master's key is {fingerprint} from its next start."))?;
         Ok(Exit::SUCCESS)
     }
 
@@ -268,14 +291,18 @@ impl Change {
 }
 
 /// An empty line takes the usual answer, but input that has ended agrees to nothing.
-fn confirmed(change: Change) -> Result<bool> {
-    let usually = change != Change::Delete;
+fn confirmed(usually: bool) -> Result<bool> {
     console::prompt(if usually { "Proceed? [n/Y] " } else { "Proceed? [N/y] " });
     let Some(answer) = console::read_line()? else {
         console::note("(no answer; -y skips the question)");
         return Ok(false);
     };
     Ok(answer.trim().chars().next().map_or(usually, |first| matches!(first, 'y' | 'Y')))
+}
+
+fn private_key(path: &Path) -> Result<KeyPair> {
+    let pair = KeyPair::read(path).and_then(|pair| pair.ok_or_else(|| error!("{} does not exist", path.display())));
+    pair.map_err(|error| error.with_hint("give the NAME.pem that 'key --gen-keys NAME' makes"))
 }
 
 fn chosen(globs: &Option<String>, all: bool) -> Option<&str> {

@@ -1,6 +1,7 @@
 //! The minions' keys, a file each, so that they can be managed while the daemon is down.
 
 mod admission;
+mod rotation;
 mod tokens;
 
 use std::fs;

@@ -6,6 +6,7 @@ mod inquiry;
 mod intake;
 mod peer;
 mod questions;
+mod rekey;
 
 use std::io::ErrorKind;
 use std::net::{IpAddr, SocketAddr};

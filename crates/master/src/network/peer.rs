@@ -9,7 +9,7 @@ use brine_wire::delivery::Session;
 use brine_wire::local::Update;
 use brine_wire::message::{self, Admission, MOST_OPEN_QUESTIONS, Question, ToMaster, ToMinion};
 use brine_wire::time::Moment;
-use brine_wire::{Jid, Outbox, Outcome, body};
+use brine_wire::{Jid, Outbox, Outcome, PublicKey, body};
 use bytes::Bytes;
 use tokio::sync::Semaphore;
 
@@ -27,6 +27,7 @@ const MOST_AT_WORK: usize = 4;
 /// What the tasks of one connection share.
 pub struct Party {
     pub session: Session,
+    pub key: PublicKey,
     pub outbox: Arc<Outbox>,
     pub at_work: Semaphore,
     large_returns: Arc<Semaphore>,
@@ -37,7 +38,7 @@ impl Port {
         let Admitted { channel, key, session } = admitted;
         let (session, outbox) = (session.clone(), channel.outbox().clone());
         let (at_work, large_returns) = (Semaphore::new(MOST_AT_WORK), Arc::new(Semaphore::new(MOST_AT_WORK)));
-        let party = Arc::new(Party { session, outbox, at_work, large_returns });
+        let party = Arc::new(Party { session, key: *key, outbox, at_work, large_returns });
         let questions = Arc::new(Semaphore::new(MOST_OPEN_QUESTIONS));
         let (dispatcher, mut greeted, mut told_mark) = (&self.master.dispatcher, false, None);
         let mut seat = Seat::default();

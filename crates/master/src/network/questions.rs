@@ -8,7 +8,7 @@ use brine_wire::{MinionId, Packet, body};
 use bytes::Bytes;
 
 use super::peer::Party;
-use super::{Port, flat_events};
+use super::{Port, flat_events, rekey};
 use crate::peers::mine;
 use crate::{Master, bus};
 
@@ -44,6 +44,7 @@ impl Port {
             (Question::Tree | Question::Mine, _) => &self.tree_work,
             _ => &self.return_work,
         };
+        let key = party.key;
         let _turn = queue.acquire().await;
         if party.outbox.closed().is_some() {
             return None;
@@ -52,6 +53,7 @@ impl Port {
         let answered = self.master.blocking(move |master| match question {
             Question::Tree => tree(master, &minion, &body),
             Question::Event { tag } => event(master, &minion, &tag, &body).map(|()| Bytes::new()),
+            Question::Rekey => rekey::answer(master, &minion, key, &body).map(|()| Bytes::new()),
             Question::Grains { starting } => grains(master, &minion, starting, &body).map(|()| Bytes::new()),
             Question::Start { grains: shown } => {
                 let stored = grains(master, &minion, false, &body);

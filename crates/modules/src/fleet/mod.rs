@@ -30,6 +30,11 @@ pub trait Fleet: Send + Sync {
         Ok(false)
     }
 
+    /// Replaces the minion's key, there and on its master, and gives the fingerprint. `None` if there is no master.
+    fn rotate_key(&self) -> Result<Option<String>> {
+        Ok(None)
+    }
+
     /// `None` in a run that has no master.
     fn peers(&self) -> Option<&dyn Peers> {
         None

@@ -1,13 +1,14 @@
-//! `key`: the fingerprints of the keys that this minion holds.
+//! `key`: the keys that this minion holds.
 
 use std::io::ErrorKind;
 
 use brine_data::digest::Hasher;
-use brine_data::{Context, Result, base64};
+use brine_data::{Context, Result, base64, error};
 
-use crate::{Module, Reader, function};
+use crate::{Module, Reader, Writer, function};
 
-pub(crate) const MODULES: &[Module] = &[Module { name: "key", functions: &[FINGER, FINGER_MASTER], states: &[] }];
+pub(crate) const MODULES: &[Module] =
+    &[Module { name: "key", functions: &[FINGER, FINGER_MASTER, ROTATE], states: &[] }];
 
 /// The fingerprint of this minion's key, as `key -f` shows it on the master. Empty if it has no key yet.
 #[function]
@@ -19,6 +20,13 @@ fn finger(job: &Reader, #[arg(default = "sha256")] hash_type: String) -> Result<
 #[function]
 fn finger_master(job: &Reader, #[arg(default = "sha256")] hash_type: String) -> Result<String> {
     fingerprint(job, "minion_master.pub", &hash_type)
+}
+
+/// Gives this minion a new key, which its master accepts in place of the old one, and returns its fingerprint. Jobs
+/// that are running carry on.
+#[function]
+fn rotate(job: &Writer) -> Result<String> {
+    job.fleet().rotate_key()?.ok_or_else(|| error!("only a minion that has a master can change its key"))
 }
 
 fn fingerprint(job: &Reader, name: &str, algorithm: &str) -> Result<String> {
