@@ -27,7 +27,7 @@ fn a_minion_changes_its_key_and_keeps_its_jobs_mine_and_pillar() {
     fleet.returned(&["web1", "pillar.get", "colour"]);
     fleet.returned(&["web1", "mine.send", "test.echo", "kept"]);
     let running = fleet.submit(&["web1", "cmd.run", &gate.command()]);
-    gate.wait_until_entered();
+    gate.entered();
     let (first, old_key) = (accepted(&fleet), fleet.minions["web1"].read(&format!("{MINIONS_KEYS}/minion.pem")));
 
     let second = fleet.returned(&["web1", "key.rotate"])["web1"].take();

@@ -100,8 +100,10 @@ impl Route {
         let (mut channel, key) = self.connect(&next).await?;
         self.check_trust(key).map_err(Setback::Refused)?;
         channel.outbox().push(message::pack(&Inquiry { inquire: self.id.clone() }, Bytes::new()));
-        let (KeyReport { admission, .. }, _) = self.in_handshake(channel.receive()).await?;
-        if admission == Some(Admission::Accepted) {
+        // A master that hangs up may be too old for either, and must still be tried with the present key.
+        if let Ok((KeyReport { admission: Some(Admission::Accepted), .. }, _)) =
+            self.in_handshake(channel.receive()).await
+        {
             self.identity.promote(&next).map_err(Setback::Refused)?;
         }
         Ok(())
