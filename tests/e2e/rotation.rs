@@ -36,7 +36,7 @@ fn a_minion_changes_its_key_and_keeps_its_jobs_mine_and_pillar() {
     gate.open();
     fleet.master.run("run", &["jobs.attach", &running]).success();
     assert_eq!(fleet.returned(&["web1", "mine.get", "*", "test.echo"]), json!({"web1": {"web1": "kept"}}));
-    assert_eq!(fleet.returned(&["web1", "pillar.get", "colour"]), json!({"web1": "red"}));
+    assert_eq!(fleet.returned(&["web1", "pillar.get", "colour", "unmask=True"]), json!({"web1": "red"}));
 
     fleet.stop("web1", Signal::SIGTERM);
     let third = fleet.minions["web1"].returned(&["key.rotate"]);
