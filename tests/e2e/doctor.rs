@@ -116,6 +116,13 @@ fn it_names_faults_in_files_and_on_the_way() {
 }
 
 #[test]
+fn a_first_local_call_leaves_no_folder_open() {
+    let host = Host::new();
+    host.call(&["state.single", "test.nop", "name=nothing"]).success();
+    fix(&doctor(&host), "ok", "permissions", "private");
+}
+
+#[test]
 fn it_compares_the_clock_with_the_masters() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let minion = minion_of(listener.local_addr().unwrap().port());

@@ -49,7 +49,8 @@ impl Journal {
 
     /// The entry is locked for as long as it, or a copy of its descriptor, stays open.
     pub fn create(&self, jid: Jid, parts: &[(Part, &[u8])]) -> Result<Entry> {
-        private::create_dir(&self.folder)?;
+        // The state folder too, since a call may come before any daemon has made it.
+        self.folder.parent().into_iter().chain([&*self.folder]).try_for_each(private::create_dir)?;
         let mut bytes = MAGIC.to_vec();
         for (part, contents) in parts {
             frame(&mut bytes, *part, contents)?;
