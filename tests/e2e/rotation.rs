@@ -13,7 +13,7 @@ const MINIONS_KEYS: &str = "etc/brine/pki/minion/brine";
 
 /// The fingerprint that the master has for `web1`, which must be its only key on file, and the minion's own.
 #[track_caller]
-fn accepted(fleet: &Fleet) -> Value {
+pub fn accepted(fleet: &Fleet) -> Value {
     let filed = fleet.master.run("key", &["-f", "web1", "--out=json"]).success().json();
     let own = fleet.minions["web1"].returned(&["--local", "key.finger"]);
     assert_eq!(filed, json!({"minions": {"web1": own}}));
@@ -92,8 +92,7 @@ fn the_master_changes_its_key_once_its_minions_trust_both() {
     let mut fleet = Fleet::start(&["web1", "away"]);
     fleet.stop("away", Signal::SIGTERM);
     let old = fleet.fingerprint();
-    let made = fleet.master.run("key", &["--gen-keys", "next", "--gen-keys-dir", "keys"]).success().stderr;
-    let new = made.trim().strip_prefix("next.pub: ").unwrap();
+    let new = make_next_key(&fleet);
     trust(&fleet, json!([old, new]));
 
     fleet.master.run("key", &["-y", "--set-master-key", "keys/next.pem"]).success();
@@ -106,7 +105,14 @@ fn the_master_changes_its_key_once_its_minions_trust_both() {
     fleet.minions["away"].call(&["test.ping"]).failure().mentioning("another key");
 }
 
-fn trust(fleet: &Fleet, fingers: Value) {
+/// Makes `keys/next.pem` on the master, and gives its fingerprint.
+pub fn make_next_key(fleet: &Fleet) -> String {
+    let made = fleet.master.run("key", &["--gen-keys", "next", "--gen-keys-dir", "keys"]).success().stderr;
+    made.trim().strip_prefix("next.pub: ").unwrap().to_owned()
+}
+
+/// Sets `master_finger` on `web1`, through the master.
+pub fn trust(fleet: &Fleet, fingers: Value) {
     let file = fleet.minions["web1"].path("etc/minion.d/trust.conf");
     fs::create_dir_all(file.parent().unwrap()).unwrap();
     let line = format!("args=['master_finger: {}']", fingers.to_string().replace('"', ""));

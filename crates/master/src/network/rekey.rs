@@ -15,7 +15,7 @@ pub(super) fn answer(master: &Master, minion: &MinionId, shown: PublicKey, reque
     if shown != from {
         bail!("the key of '{minion}' has changed meanwhile");
     }
-    if has_several_masters {
+    if has_several_masters && master.database().is_none() {
         return Err(error!("this master keeps its keys to itself, so the minion's other masters would deny a new one")
             .with_hint("delete the key on the minion and on each master, and enrol the minion again"));
     }
