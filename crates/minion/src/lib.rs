@@ -12,9 +12,11 @@ pub mod inquiry;
 mod journal;
 mod line;
 mod local;
+mod masters;
 mod peers;
 mod rotation;
 mod route;
+mod trees;
 mod worker;
 
 use std::sync::Arc;
