@@ -5,14 +5,16 @@ use serde_json::json;
 
 use super::Database;
 use crate::rotation::{accepted, make_next_key, trust};
-use crate::support::Gate;
+use crate::support::{Gate, Host};
 
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn a_minions_key_and_the_masters_are_rotated_once_for_all() {
     let (database, gate) = (Database::new(), Gate::new());
     let (mut first, mut second) = (database.master(&[], ""), database.master(&[], ""));
-    first.add_minion("web1", &format!("master: ['127.0.0.1:{}', '127.0.0.1:{}']", first.port, second.port));
+    let both = format!("id: web1\nmaster: ['127.0.0.1:{}', '127.0.0.1:{}']", first.port, second.port);
+    first.minions.entry("web1".to_owned()).or_insert(Host::with_role("minion")).configure(&both);
+    first.launch("web1");
     first.wait_for(&["web1"]);
     second.returned(&["web1", "mine.send", "test.echo", "kept"]);
     let (running, before) = (second.submit(&["web1", "cmd.run", &gate.command()]), accepted(&first));
