@@ -35,6 +35,8 @@ mod orchestrate;
 mod peers;
 mod reactors;
 mod registered;
+mod released;
+mod rotation;
 mod run;
 mod scale;
 mod schedule;

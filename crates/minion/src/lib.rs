@@ -14,6 +14,7 @@ mod line;
 mod local;
 mod masters;
 mod peers;
+mod rotation;
 mod route;
 mod trees;
 mod worker;

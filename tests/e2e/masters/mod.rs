@@ -3,6 +3,7 @@
 mod automation;
 mod database;
 mod faults;
+mod rotation;
 mod setup;
 mod sharing;
 

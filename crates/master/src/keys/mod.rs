@@ -2,6 +2,7 @@
 
 mod admission;
 mod identity;
+mod rotation;
 mod tokens;
 
 use std::path::PathBuf;
