@@ -16,12 +16,19 @@ pub mod owner;
 pub mod packages;
 pub mod private;
 pub mod process;
+pub mod registry;
 pub mod services;
 pub mod settings;
 #[cfg(unix)]
 mod unix;
+pub mod watch;
+#[cfg(windows)]
+mod windows;
 
 pub use host::{Foreseen, Host, Permit};
-pub use os::{Signal, Stamp, WINDOWS};
+pub use os::{LINE_ENDING, Signal, Stamp, WINDOWS, not_on_windows};
 #[cfg(unix)]
-pub use unix::{console, ipc, lock, portable, signals, watch};
+use unix as native;
+#[cfg(windows)]
+use windows as native;
+pub use native::{console, ipc, lock, portable, signals};

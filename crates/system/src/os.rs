@@ -1,7 +1,18 @@
 //! Types that `unix` and `windows` share.
 
+use std::fmt::Display;
+
+use brine_data::{Error, error};
+
 /// Whether this is the build for Windows. Code that asks is compiled, and so checked, for every system.
 pub const WINDOWS: bool = cfg!(windows);
+
+/// How lines end in the text that brine writes to managed files.
+pub const LINE_ENDING: &str = if WINDOWS { "\r\n" } else { "\n" };
+
+pub fn not_on_windows(what: impl Display) -> Error {
+    error!("{what} is not supported on Windows")
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Signal {

@@ -1,11 +1,13 @@
-//! brine's own files: keys, journals, caches and locks. None of them is open to other users.
+//! brine's own files: keys, journals, caches and locks. None of them is open to other users: on Unix they have
+//! mode 0600, and on Windows they are for the system and administrators.
 
-use std::fs::{DirBuilder, File, OpenOptions};
+use std::fs::File;
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use brine_data::{Context, Result};
+
+use crate::native::private as native;
 
 /// Whether a write has to survive a power cut.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -15,53 +17,55 @@ pub enum Durability {
     Cached,
 }
 
-/// Creates `path` for its owner alone. Missing parents, such as `/var/lib`, get ordinary modes.
-pub fn create_dir(path: &Path) -> Result<()> {
-    let parents = path.parent().map_or(Ok(()), |parent| DirBuilder::new().recursive(true).mode(0o755).create(parent));
-    parents
-        .and_then(|()| DirBuilder::new().recursive(true).mode(0o700).create(path))
-        .context(|| format!("cannot create {}", path.display()))
+/// What the default paths of the program `name`, which is `brine` or `salt`, lie beneath.
+pub fn default_root(name: &str) -> PathBuf {
+    native::default_root(name)
 }
 
-/// Replaces `path` at one stroke with a file of mode 0600, creating its folder if need be.
+/// Makes sure that no other user can have put anything into a [`default_root`], nor can from now on.
+pub fn guard_root(root: &Path) -> Result<()> {
+    native::guard_root(root)
+}
+
+/// Creates `path` for its owner alone, with any missing parents.
+pub fn create_dir(path: &Path) -> Result<()> {
+    native::create_dir(path).context(|| format!("cannot create {}", path.display()))
+}
+
+/// Replaces `path` at one stroke, creating its folder if need be.
 pub fn write(path: &Path, contents: &[u8], durability: Durability) -> Result<()> {
     let folder = path.parent().unwrap_or(Path::new("."));
     create_dir(folder)?;
     let replace = || -> io::Result<()> {
-        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+        let mut draft = native::draft_in(folder, ".tmp", "")?;
         draft.write_all(contents)?;
         if durability == Durability::Synced {
             draft.as_file().sync_data()?;
         }
-        draft.persist(path)?;
-        if durability == Durability::Synced { File::open(folder)?.sync_all() } else { Ok(()) }
+        native::put_in_place(draft, path)?;
+        if durability == Durability::Synced { native::sync_folder(folder) } else { Ok(()) }
     };
     replace().context(|| format!("cannot write {}", path.display()))
 }
 
-/// Creates a file of mode 0600 to read and append to. There must be none yet.
+/// Creates a file to read and append to. There must be none yet.
 pub fn create_new(path: &Path) -> Result<File> {
-    let mut options = OpenOptions::new();
-    options.read(true).append(true).create_new(true).mode(0o600);
-    options.open(path).context(|| format!("cannot create {}", path.display()))
+    native::create_new(path).context(|| format!("cannot create {}", path.display()))
 }
 
-/// Opens a file of mode 0600 to append to. Its folder, if it has to be made, is an ordinary one.
+/// Opens a file to append to. On Unix its folder, if it has to be made, is an ordinary one.
 pub fn open_log(path: &Path) -> Result<File> {
-    let folder = path.parent().map_or(Ok(()), |folder| DirBuilder::new().recursive(true).mode(0o755).create(folder));
-    let opened = folder.and_then(|()| OpenOptions::new().append(true).create(true).mode(0o600).open(path));
+    let opened = path.parent().map_or(Ok(()), native::create_log_dir).and_then(|()| native::open_log(path));
     opened.context(|| format!("cannot open {}", path.display()))
 }
 
 /// Makes the creation or removal of files in a folder survive a power cut.
 pub fn sync_folder(folder: &Path) -> Result<()> {
-    File::open(folder).and_then(|folder| folder.sync_all()).context(|| format!("cannot sync {}", folder.display()))
+    native::sync_folder(folder).context(|| format!("cannot sync {}", folder.display()))
 }
 
-/// Opens a file of mode 0600 to read, write or lock, creating it and its folder if need be.
+/// Opens a file to read, write or lock, creating it and its folder if need be.
 pub fn open(path: &Path) -> Result<File> {
     path.parent().map_or(Ok(()), create_dir)?;
-    let mut options = OpenOptions::new();
-    options.read(true).write(true).create(true).truncate(false).mode(0o600);
-    options.open(path).context(|| format!("cannot open {}", path.display()))
+    native::open(path).context(|| format!("cannot open {}", path.display()))
 }

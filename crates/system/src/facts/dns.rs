@@ -7,8 +7,14 @@ use std::time::Duration;
 use brine_data::{Map, Value, map};
 use dns_lookup::{AddrInfo, AddrInfoHints};
 
+#[cfg(unix)]
+use libc as numbers;
+#[cfg(windows)]
+use windows_sys::Win32::Networking::WinSock as numbers;
+
 use super::network::Family;
-use super::read;
+#[cfg(windows)]
+use super::windows::network::resolver_settings;
 
 /// Long enough for the resolver to give up on one dead server and hear from the next.
 const PATIENCE: Duration = Duration::from_secs(6);
@@ -16,14 +22,14 @@ const PATIENCE: Duration = Duration::from_secs(6);
 /// The host's fully qualified name, or its plain name if the resolver knows no other.
 pub fn fqdn() -> String {
     let hostname = super::platform::hostname();
-    let answers = resolve(&hostname, libc::AF_UNSPEC, libc::AI_CANONNAME);
+    let answers = resolve(&hostname, numbers::AF_UNSPEC as _, numbers::AI_CANONNAME as _);
     answers.into_iter().find_map(|answer| answer.canonname).unwrap_or(hostname)
 }
 
 /// The distinct addresses of `name`, in the resolver's order.
 pub fn addresses(name: &str, family: Family) -> Vec<IpAddr> {
     let mut addresses = Vec::new();
-    for answer in resolve(name, if family == Family::V4 { libc::AF_INET } else { libc::AF_INET6 }, 0) {
+    for answer in resolve(name, if family == Family::V4 { numbers::AF_INET } else { numbers::AF_INET6 } as _, 0) {
         if !addresses.contains(&answer.sockaddr.ip()) {
             addresses.push(answer.sockaddr.ip());
         }
@@ -48,7 +54,7 @@ pub fn names(addresses: &[IpAddr]) -> Vec<String> {
 }
 
 fn resolve(name: &str, address: i32, flags: i32) -> Vec<AddrInfo> {
-    let (host, hints) = (name.to_owned(), AddrInfoHints { flags, address, socktype: libc::SOCK_STREAM, protocol: 0 });
+    let (host, hints) = (name.to_owned(), AddrInfoHints { flags, address, socktype: numbers::SOCK_STREAM, protocol: 0 });
     let lookup = move || Some(dns_lookup::getaddrinfo(Some(&host), None, Some(hints)).ok()?.flatten().collect());
     bounded(name, lookup).unwrap_or_default()
 }
@@ -65,7 +71,12 @@ fn bounded<T: Send + 'static>(subject: &str, lookup: impl FnOnce() -> Option<T> 
 
 /// The `dns` grain. Behind systemd-resolved it names the real servers, not the local stub.
 pub fn settings() -> Option<Map> {
-    read("/run/systemd/resolve/resolv.conf").or_else(|| read("/etc/resolv.conf")).map(|text| parse_settings(&text))
+    resolver_settings().map(|text| parse_settings(&text))
+}
+
+#[cfg(unix)]
+fn resolver_settings() -> Option<String> {
+    super::read("/run/systemd/resolve/resolv.conf").or_else(|| super::read("/etc/resolv.conf"))
 }
 
 fn parse_settings(text: &str) -> Map {

@@ -1,20 +1,34 @@
 //! What the host is: hardware, operating system, network. Read from files and system calls, not from programs.
 
 pub mod dns;
+#[cfg(unix)]
+mod interfaces;
+#[cfg(unix)]
 pub mod hardware;
 pub mod network;
+#[cfg(unix)]
 pub mod os;
+#[cfg(unix)]
 pub mod platform;
 pub mod processes;
 pub mod routes;
 pub mod sockets;
 pub mod usage;
 pub mod virtualization;
+#[cfg(windows)]
+mod windows;
 
 use std::path::Path;
 
+#[cfg(windows)]
+pub use windows::{hardware, os, platform};
+
 /// The text of a file that describes the host. One that is missing or closed to this user describes nothing.
 fn read(path: impl AsRef<Path>) -> Option<String> {
+    // On Windows any user could make a folder `\proc`.
+    if crate::WINDOWS {
+        return None;
+    }
     std::fs::read(path).ok().map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
 }
 
@@ -32,7 +46,7 @@ fn names_in(folder: impl AsRef<Path>) -> Vec<String> {
 }
 
 fn exists(path: impl AsRef<Path>) -> bool {
-    path.as_ref().exists()
+    !crate::WINDOWS && path.as_ref().exists()
 }
 
 /// The trimmed halves of each line that holds `separator`.

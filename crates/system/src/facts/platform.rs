@@ -24,6 +24,19 @@ pub fn hostname() -> String {
     nix::unistd::gethostname().map_or_else(|_| "localhost".to_owned(), |name| name.to_string_lossy().into_owned())
 }
 
+/// How services and processes are run, and what the kernel was told.
+pub fn system() -> Map {
+    let mut grains = map! {
+        "init" => init_system(),
+        "kernelparams" => kernel_parameters(),
+        "ps" => "ps -efHww",
+        "transactional" => crate::process::which("transactional-update").is_some(),
+    };
+    grains.extend(machine_id().map(|id| ("machine_id", id)));
+    grains.extend(selinux().map(|selinux| ("selinux", selinux)));
+    grains
+}
+
 /// Pairs of a name and a value, which is null for a bare flag.
 pub fn kernel_parameters() -> Value {
     let line = read("/proc/cmdline").unwrap_or_default();

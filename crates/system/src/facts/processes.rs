@@ -2,10 +2,7 @@
 
 use std::path::PathBuf;
 
-use brine_data::{Context, Result, bail};
-use nix::errno::Errno;
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
+use brine_data::Result;
 
 use super::{names_in, pairs, read, usage};
 use crate::Permit;
@@ -60,8 +57,19 @@ pub fn find(pid: u32) -> Option<Process> {
     })
 }
 
+#[cfg(windows)]
+pub fn signal(_permit: &Permit, _pid: u32, number: i32) -> Result<bool> {
+    Err(crate::not_on_windows(format_args!("signal {number}")))
+}
+
 /// Gives false if there is no such process. The signal 0 only tests for that.
+#[cfg(unix)]
 pub fn signal(permit: &Permit, pid: u32, number: i32) -> Result<bool> {
+    use brine_data::{Context, bail};
+    use nix::errno::Errno;
+    use nix::sys::signal::{Signal, kill};
+    use nix::unistd::Pid;
+
     // To the kernel, 0 and negative ids mean whole groups of processes.
     let Ok(target @ 1..) = i32::try_from(pid) else { bail!("{pid} is not a process id") };
     let signal = (number != 0).then(|| Signal::try_from(number)).transpose();

@@ -13,7 +13,7 @@ pub struct Route {
     /// The unspecified address for a network that is reached directly.
     pub gateway: IpAddr,
     pub interface: String,
-    flags: u32,
+    pub(super) flags: u32,
 }
 
 const REJECT: u32 = 0x200;
@@ -31,6 +31,10 @@ impl Route {
 }
 
 pub fn list(family: Family) -> Vec<Route> {
+    #[cfg(windows)]
+    if crate::WINDOWS {
+        return super::windows::network::routes(family);
+    }
     let (path, parse): (_, fn(&str) -> Option<Route>) = match family {
         Family::V4 => ("/proc/net/route", parse_v4),
         Family::V6 => ("/proc/net/ipv6_route", parse_v6),

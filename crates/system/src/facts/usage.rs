@@ -1,7 +1,6 @@
 //! The kernel's counters, under the names that Salt's `status` functions give them.
 
 use brine_data::{Context, Map, Result, Value, error, map};
-use nix::unistd::{SysconfVar, sysconf};
 
 use super::pairs;
 
@@ -23,7 +22,14 @@ const INTERFACE_COLUMNS: [&str; 17] = [
     "tx_bytes", "tx_packets", "tx_errs", "tx_drop", "tx_fifo", "tx_colls", "tx_carrier", "tx_compressed",
 ];
 
+#[cfg(windows)]
 pub fn page_size() -> u64 {
+    4096
+}
+
+#[cfg(unix)]
+pub fn page_size() -> u64 {
+    use nix::unistd::{SysconfVar, sysconf};
     sysconf(SysconfVar::PAGE_SIZE).ok().flatten().map_or(4096, |size| size.unsigned_abs())
 }
 

@@ -1,7 +1,5 @@
 //! Whether the host is a container or a virtual machine, and of which kind.
 
-use std::os::unix::fs::MetadataExt;
-
 use brine_data::{Map, map};
 
 use super::hardware::dmi;
@@ -78,6 +76,6 @@ fn by_maker(maker: &str) -> Option<Kind> {
 }
 
 fn in_chroot() -> bool {
-    let identity = |path: &str| std::fs::metadata(path).map(|root| (root.dev(), root.ino()));
-    matches!((identity("/"), identity("/proc/1/root/.")), (Ok(ours), Ok(first)) if ours != first)
+    let identity = |path: &str| crate::portable::look(path.as_ref()).map(|(_, root)| (root.device, root.inode));
+    exists("/proc/1") && matches!((identity("/"), identity("/proc/1/root/.")), (Ok(ours), Ok(first)) if ours != first)
 }

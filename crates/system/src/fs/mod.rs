@@ -1,26 +1,33 @@
 //! Files on the managed host.
-//!
-//! Everything that writes, and [`open`], reaches its file through directory handles and refuses a symbolic link
-//! that another user could have planted. `place` has the rule.
 
-mod entries;
 pub mod flags;
 mod look;
-mod place;
-mod replace;
-#[cfg(test)]
+#[cfg(all(test, unix))]
 mod tests;
 mod tree;
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;
 
-pub use entries::{
-    Node, create_dirs, hard_link, make_node, open_to_append, open_to_update, set_attributes, set_times, symlink,
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::Path;
+
+use brine_data::Result;
+pub use look::{Access, Entry, Kind, Space, Status, expand_home, list, read_if_exists, read_link, walk};
+pub use native::entries::{
+    create_dirs, hard_link, make_node, open_to_append, open_to_update, set_attributes, set_times, symlink,
 };
-pub use look::{
-    Access, Entry, Kind, Space, Status, expand_home, list, may, open, own_attributes, read_if_exists, read_link,
-    resolve, space, status, walk,
-};
-pub use replace::{Replacing, replace, replace_with};
+pub use native::look::{may, open, own_attributes, resolve, space, status};
+pub use native::replace::replace_with;
 pub use tree::{copy_file, copy_tree, relocate, remove, remove_empty_dir, rename};
+#[cfg(unix)]
+use unix as native;
+#[cfg(windows)]
+use windows as native;
+
+use crate::Permit;
 
 /// Owner and mode for a file. What is `None` stays as it was, or for a new file is the process's default.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -42,5 +49,44 @@ pub enum Links {
 impl Links {
     pub fn followed_if(follow: bool) -> Links {
         if follow { Links::Follow } else { Links::Keep }
+    }
+}
+
+/// A special file. Devices have a major and a minor number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Node {
+    Fifo,
+    Character(u32, u32),
+    Block(u32, u32),
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Replacing {
+    pub attributes: Attributes,
+    pub links: Links,
+    /// Write into a file that has several names, so that all of them show the new contents.
+    pub keep_hard_links: bool,
+}
+
+/// Replaces `path` at one stroke. The new file has its final owner and mode from the first moment.
+pub fn replace(permit: &Permit, path: &Path, contents: &[u8], attributes: Attributes) -> Result<()> {
+    let how = Replacing { attributes, ..Replacing::default() };
+    replace_with(permit, path, how, |file| file.write_all(contents)).map(drop)
+}
+
+fn passing_name() -> OsString {
+    let mut random = [0; 8];
+    // The name is only ever created exclusively, so a poor one can fail a write but not misdirect it.
+    if ring::rand::SecureRandom::fill(&ring::rand::SystemRandom::new(), &mut random).is_err() {
+        random = fastrand::u64(..).to_le_bytes();
+    }
+    format!(".brine-{}", hex::encode(random)).into()
+}
+
+/// Turns "there is no such path" into `None`.
+fn if_exists<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
+    match outcome {
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(None),
+        other => other.map(Some),
     }
 }

@@ -1,16 +1,12 @@
 //! Removing, moving and copying files and whole trees.
 
-use std::ffi::CString;
 use std::io;
-use std::os::fd::{AsFd, BorrowedFd};
 use std::path::Path;
 
 use brine_data::{Context, Result, bail, error};
-use rustix::fs::{self as sys, AtFlags, Dir, Mode, OFlags};
-use rustix::io::Errno;
 
-use super::place::{Place, if_exists};
-use super::{Attributes, Kind, Links, Node, Replacing, Status};
+use super::native::tree as native;
+use super::{Attributes, Kind, Links, Node, Replacing, Status, if_exists};
 use crate::Permit;
 
 /// Removes a file, a link or a whole tree, and says whether there was one.
@@ -18,58 +14,28 @@ pub fn remove(_permit: &Permit, path: &Path) -> Result<bool> {
     if path.file_name().is_none() {
         bail!("refusing to remove '{}'", path.display());
     }
-    let remove = || {
-        let place = Place::of(path, Links::Keep)?;
-        remove_at(place.dir.as_fd(), &CString::new(place.name.as_encoded_bytes())?, 0)
-    };
-    Ok(if_exists(remove()).context(|| format!("cannot remove {}", path.display()))?.is_some())
-}
-
-fn remove_at(parent: BorrowedFd<'_>, name: &CString, depth: usize) -> io::Result<()> {
-    /// Each level holds a descriptor and a stack frame.
-    const DEEPEST: usize = 900;
-
-    match sys::unlinkat(parent, name, AtFlags::empty()) {
-        Err(Errno::ISDIR) if depth < DEEPEST => {}
-        Err(Errno::ISDIR) => return Err(io::Error::other("the tree is nested too deeply")),
-        unlinked => return Ok(unlinked?),
-    }
-    let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-    let dir = sys::openat(parent, name, flags, Mode::empty())?;
-    let children = Dir::read_from(&dir)?.map(|entry| Ok(entry?.file_name().to_owned()));
-    for child in children.collect::<io::Result<Vec<CString>>>()? {
-        if !matches!(child.as_bytes(), b"." | b"..") {
-            if_exists(remove_at(dir.as_fd(), &child, depth + 1))?;
-        }
-    }
-    Ok(sys::unlinkat(parent, name, AtFlags::REMOVEDIR)?)
+    Ok(if_exists(native::remove(path)).context(|| format!("cannot remove {}", path.display()))?.is_some())
 }
 
 pub fn remove_empty_dir(_permit: &Permit, path: &Path) -> Result<()> {
-    Place::of(path, Links::Keep)
-        .and_then(|place| Ok(sys::unlinkat(&place.dir, &place.name, AtFlags::REMOVEDIR)?))
+    native::remove_empty_dir(path)
         .context(|| format!("cannot remove {}", path.display()))
 }
 
 /// Renames within one file system.
 pub fn rename(_permit: &Permit, from: &Path, to: &Path) -> Result<()> {
-    rename_entry(from, to).context(|| format!("cannot rename {} to {}", from.display(), to.display()))
+    native::rename(from, to).context(|| format!("cannot rename {} to {}", from.display(), to.display()))
 }
 
 /// Renames, or between file systems copies and then removes.
 pub fn relocate(permit: &Permit, from: &Path, to: &Path) -> Result<()> {
-    match rename_entry(from, to) {
+    match native::rename(from, to) {
         Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
             copy_tree(permit, from, to, &Status::attributes)?;
             remove(permit, from).map(drop)
         }
         renamed => renamed.context(|| format!("cannot move {} to {}", from.display(), to.display())),
     }
-}
-
-fn rename_entry(from: &Path, to: &Path) -> io::Result<()> {
-    let (from, to) = (Place::of(from, Links::Keep)?, Place::of(to, Links::Keep)?);
-    Ok(sys::renameat(&from.dir, &from.name, &to.dir, &to.name)?)
 }
 
 /// Replaces `to` with the contents of `from`.

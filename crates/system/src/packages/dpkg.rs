@@ -1,7 +1,6 @@
 //! dpkg's database. It is read from its file, which takes a fraction of the time of asking `dpkg-query`.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 
 use brine_data::{Context, Map, Result, bail};
@@ -24,7 +23,6 @@ pub struct Status {
 }
 
 /// dpkg replaces the file whenever it changes.
-type Stamp = (u64, u64, i64, i64);
 
 #[derive(Default)]
 struct LastRead(Mutex<Option<(Stamp, Arc<Status>)>>);
@@ -33,8 +31,7 @@ pub fn status(host: &Host) -> Result<Arc<Status>> {
     if std::fs::read_dir(JOURNAL).is_ok_and(|mut pending| pending.next().is_some()) {
         return Ok(Arc::new(parse(&Command::new("dpkg-query").arg("--status").query()?.success()?)));
     }
-    let file = std::fs::metadata(STATUS).context(|| format!("cannot read {STATUS}"))?;
-    let stamp = (file.ino(), file.len(), file.ctime(), file.ctime_nsec());
+    let (_, stamp) = crate::portable::look(STATUS.as_ref()).context(|| format!("cannot read {STATUS}"))?;
     let last = host.note::<LastRead>();
     let mut last = last.0.lock();
     if let Some((_, status)) = last.as_ref().filter(|(known, _)| *known == stamp) {

@@ -74,7 +74,7 @@ impl Operands {
 }
 
 fn link(file: &Path, link: &Path) -> Result<String> {
-    std::os::unix::fs::symlink(file, link).context(|| format!("cannot link to {}", file.display()))?;
+    crate::portable::link_program(file, link).context(|| format!("cannot link to {}", file.display()))?;
     Ok(link.to_string_lossy().into_owned())
 }
 

@@ -7,17 +7,22 @@ use std::ffi::OsString;
 use brine_data::{Result, bail};
 use parking_lot::Mutex;
 
-use crate::Permit;
+use crate::{Permit, WINDOWS};
 
 /// `None` removes a variable. A worker runs one job, so these last as long as that job.
 static CHANGES: Mutex<BTreeMap<String, Option<String>>> = Mutex::new(BTreeMap::new());
+
+/// On Windows, names that differ only in case are one variable.
+pub fn usual_name(name: &str) -> String {
+    if WINDOWS { name.to_uppercase() } else { name.to_owned() }
+}
 
 pub fn changes() -> BTreeMap<String, Option<String>> {
     CHANGES.lock().clone()
 }
 
 pub fn get(name: &str) -> Option<OsString> {
-    match CHANGES.lock().get(name) {
+    match CHANGES.lock().get(&usual_name(name)) {
         Some(changed) => changed.as_ref().map(OsString::from),
         None => std::env::var_os(name),
     }
@@ -26,8 +31,10 @@ pub fn get(name: &str) -> Option<OsString> {
 pub fn all() -> BTreeMap<String, String> {
     let text = |text: OsString| text.to_string_lossy().into_owned();
     let mut variables: BTreeMap<_, _> =
-        std::env::vars_os().map(|(name, value)| (text(name), Some(text(value)))).collect();
+        std::env::vars_os().map(|(name, value)| (usual_name(&text(name)), Some(text(value)))).collect();
     variables.extend(changes());
+    // Windows keeps the working folder of each drive under a name such as `=C:`.
+    variables.retain(|name, _| !(WINDOWS && name.starts_with('=')));
     variables.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
 }
 
@@ -44,7 +51,7 @@ pub fn check(name: &str, value: Option<&str>) -> Result<()> {
 
 pub fn set(permit: &Permit, name: &str, value: Option<&str>) -> Result<()> {
     check(name, value)?;
-    CHANGES.lock().insert(name.to_owned(), value.map(str::to_owned));
+    CHANGES.lock().insert(usual_name(name), value.map(str::to_owned));
     permit.host().forget_observations();
     Ok(())
 }

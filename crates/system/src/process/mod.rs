@@ -2,30 +2,28 @@
 //!
 //! A program stays in the session of the process that started it, so that whoever ends a job can find it.
 
-mod collect;
 pub mod environment;
-mod identity;
-mod launch;
-mod script;
-mod session;
-mod tree;
+mod shell;
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;
 
 use std::ffi::{OsStr, OsString};
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use brine_data::{Result, bail};
-use nix::sys::stat::{Mode, umask};
+pub use native::code_page::{decode_code_page, decode_output};
+pub use native::{Script, Session, default_shell, home_of, is_executable, login_environment, set_umask, which};
+use native::{collect, launch};
+pub use shell::Dialect;
+#[cfg(unix)]
+use unix as native;
+#[cfg(windows)]
+use windows as native;
 
-pub use identity::{home_of, login_environment};
-pub use script::Script;
-pub use session::{Breakdown, Session};
-
-use crate::Permit;
-
-/// Searched after `PATH`, which under cron or an init script may lack them.
-const STANDARD_DIRS: [&str; 6] = ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"];
+use crate::{Permit, WINDOWS};
 
 #[derive(Clone, Debug, Default)]
 pub struct Command {
@@ -33,6 +31,10 @@ pub struct Command {
     /// The name that the program is told it was started under, if not its own.
     pub alias: Option<OsString>,
     pub args: Vec<OsString>,
+    /// Windows: the rest of the command line, for a program that splits it in its own way.
+    pub verbatim: Option<String>,
+    /// Windows: the code page of the console while the program runs.
+    pub code_page: Option<u32>,
     /// Laid over this process's environment. Later entries win.
     pub env: Vec<(OsString, OsString)>,
     /// Starts from an empty environment.
@@ -62,6 +64,14 @@ pub struct Output {
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
     pub timed_out: bool,
+}
+
+/// Why a session cannot go on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Breakdown {
+    Late,
+    Closed,
+    Flooded,
 }
 
 impl Command {
@@ -144,6 +154,7 @@ impl Output {
         let ending = match self.code {
             _ if self.timed_out => "ran out of time and was killed".to_owned(),
             0 => return Ok(self.text()),
+            status if WINDOWS && status < 0 => format!("failed with status {status:#x}"),
             signal if signal < 0 => format!("was ended by signal {}", -signal),
             status => format!("failed with status {status}"),
         };
@@ -157,30 +168,16 @@ impl Output {
         self.code == 0 && !self.timed_out
     }
 
-    /// Standard output, with whatever is not UTF-8 replaced.
+    /// Standard output, with whatever cannot be decoded replaced.
     pub fn text(&self) -> String {
-        String::from_utf8_lossy(&self.stdout).into_owned()
+        decode_output(&self.stdout)
     }
 
     /// Standard error, or standard output if there was none.
     pub fn complaint(&self) -> String {
         let stream = if self.stderr.trim_ascii().is_empty() { &self.stdout } else { &self.stderr };
-        String::from_utf8_lossy(stream.trim_ascii()).into_owned()
+        decode_output(stream).trim_ascii().to_owned()
     }
-}
-
-/// Where `program` is on the search path.
-pub fn which(program: &str) -> Option<PathBuf> {
-    if program.contains('/') {
-        return is_executable(Path::new(program)).then(|| program.into());
-    }
-    let path = environment::get("PATH").unwrap_or_default();
-    let folders = std::env::split_paths(&path).filter(|folder| folder.is_absolute());
-    folders.chain(STANDARD_DIRS.map(PathBuf::from)).map(|folder| folder.join(program)).find(|file| is_executable(file))
-}
-
-pub fn is_executable(path: &Path) -> bool {
-    path.metadata().is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
 }
 
 /// `word`, unless a program would take it for an option. `what` says what it is, such as "package name".
@@ -191,10 +188,5 @@ pub fn operand<'a>(what: &str, word: &'a str) -> Result<&'a str> {
     Ok(word)
 }
 
-/// Sets this process's umask and returns the one before.
-pub fn set_umask(mask: u32) -> u32 {
-    umask(Mode::from_bits_truncate(mask)).bits()
-}
-
-#[cfg(test)]
+#[cfg(all(test, unix))]
 mod tests;

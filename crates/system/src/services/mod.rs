@@ -1,8 +1,9 @@
-//! Services, under systemd or as init scripts.
+//! Services, under systemd, as init scripts, or on Windows.
 
 mod image;
 pub mod systemd;
 mod sysv;
+pub mod windows;
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -11,7 +12,7 @@ use brine_data::{Result, bail};
 
 pub use image::Image;
 
-use crate::Permit;
+use crate::{Permit, WINDOWS, portable};
 use crate::process::{Command, operand, which};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -21,6 +22,8 @@ pub struct Status {
     pub enabled: bool,
     /// It counts as enabled, and has no links that disabling it could remove.
     pub is_static: bool,
+    /// Windows: it does not start at boot, and is not disabled either.
+    pub on_demand: bool,
     /// The init system has to read the service's definition again.
     pub outdated: bool,
 }
@@ -54,10 +57,14 @@ pub enum Init {
     /// systemd is installed and not running, as while an image is built. Units can be enabled, but not started.
     SystemdOffline,
     SysV,
+    Windows,
 }
 
 impl Init {
     pub fn detect() -> Init {
+        if WINDOWS {
+            return Init::Windows;
+        }
         if systemd::is_booted() {
             return Init::Systemd;
         }
@@ -71,17 +78,19 @@ impl Init {
             Init::Systemd => systemd::status(service(name)?),
             Init::SystemdOffline => systemd::offline_status(service(name)?),
             Init::SysV => sysv::status(service(name)?),
+ Init::Windows => windows::status(name),
         }
     }
 
     pub fn list(self, selection: Selection) -> Result<BTreeSet<String>> {
-        if self == Init::SysV { sysv::list(selection) } else { systemd::list(selection) }
+        match self { Init::SysV => sysv::list(selection), Init::Windows => windows::list(selection), Init::Systemd | Init::SystemdOffline => systemd::list(selection), }
     }
 
     /// Unless `wait` is set, systemd only queues the action.
     pub fn perform(self, permit: &Permit, action: Action, name: &str, wait: bool) -> Result<()> {
         match self {
             Init::SysV => sysv::perform(permit, action, service(name)?),
+ Init::Windows => windows::perform(permit, action, name, windows::USUAL_PATIENCE),
             Init::SystemdOffline if !matches!(action, Action::Enable | Action::Disable) => {
                 bail!("cannot {} {name}: systemd is not running", action.verb())
             }
@@ -116,7 +125,7 @@ fn service(name: &str) -> Result<&str> {
 pub fn has_process(signature: &str) -> Result<bool> {
     let pattern = brine_data::regex::Regex::new(signature, Default::default())?;
     // This process and those that started it may have the signature among their arguments.
-    let own = [std::process::id(), std::os::unix::process::parent_id()];
+    let own = [std::process::id(), parent_id()];
     for entry in std::fs::read_dir("/proc").into_iter().flatten().flatten() {
         let pid = entry.file_name().to_str().and_then(|name| name.parse::<u32>().ok());
         if pid.is_some_and(|pid| !own.contains(&pid)) {
@@ -131,12 +140,17 @@ pub fn has_process(signature: &str) -> Result<bool> {
     Ok(false)
 }
 
+fn parent_id() -> u32 {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    status.lines().find_map(|line| line.strip_prefix("PPid:")?.trim().parse().ok()).unwrap_or(0)
+}
+
 /// Moves `command` out of the systemd service that this process runs in, if it does, so that a package upgrade that
 /// restarts the minion is not killed half way.
 pub(crate) fn outside_own_unit(command: Command) -> Command {
     let groups = std::fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
     let in_service = groups.lines().any(|group| group.contains("/system.slice/") && group.ends_with(".service"));
-    if !in_service || !systemd::is_booted() || !nix::unistd::geteuid().is_root() {
+    if !in_service || !systemd::is_booted() || !portable::is_privileged() {
         return command;
     }
     let scope = ["--scope", "--quiet", "--"].map(Into::into);

@@ -1,8 +1,13 @@
 //! What brine's own workings need from Unix. `windows` has the same modules with the same names in them.
 
+mod absent;
 pub mod console;
+pub(crate) mod daemon;
 pub mod ipc;
 pub mod lock;
 pub mod portable;
+pub(crate) mod private;
 pub mod signals;
-pub mod watch;
+pub(crate) mod watch;
+
+pub(crate) use absent::{registry, service_manager};

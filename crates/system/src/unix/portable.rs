@@ -54,3 +54,13 @@ pub fn own_group(command: &mut Command) -> &mut Command {
 pub fn is_privileged() -> bool {
     nix::unistd::geteuid().is_root()
 }
+
+/// The certificate authorities that the system keeps outside of files, in DER.
+pub fn stored_authorities() -> Vec<Vec<u8>> {
+    Vec::new()
+}
+
+/// Creates a folder for [`open_log`], with its parents.
+pub fn create_log_dir(path: &Path) -> io::Result<()> {
+    std::fs::create_dir_all(path)
+}

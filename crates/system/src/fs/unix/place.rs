@@ -13,7 +13,7 @@ use std::path::{Component, Path, PathBuf};
 use rustix::fs::{self as sys, AtFlags, CWD, FileType, Gid, Mode, OFlags, Stat, Uid};
 use rustix::io::Errno;
 
-use super::{Attributes, Links};
+use crate::fs::{Attributes, Links, passing_name};
 
 /// The kernel's own limit.
 const MOST_LINKS: u32 = 40;
@@ -116,15 +116,6 @@ impl Place {
     }
 }
 
-pub(super) fn passing_name() -> OsString {
-    let mut random = [0; 8];
-    // The name is only ever created exclusively, so a poor one can fail a write but not misdirect it.
-    if ring::rand::SecureRandom::fill(&ring::rand::SystemRandom::new(), &mut random).is_err() {
-        random = fastrand::u64(..).to_le_bytes();
-    }
-    format!(".brine-{}", hex::encode(random)).into()
-}
-
 fn is_trusted(uid: u32) -> bool {
     uid == 0 || uid == rustix::process::geteuid().as_raw()
 }
@@ -147,12 +138,4 @@ pub(super) fn set_owner(file: impl AsFd, attributes: Attributes) -> io::Result<(
     let valid = |id: Option<u32>| if id == Some(u32::MAX) { Err(Errno::INVAL) } else { Ok(id) };
     let (uid, gid) = (valid(attributes.uid)?.map(Uid::from_raw), valid(attributes.gid)?.map(Gid::from_raw));
     Ok(sys::chownat(file, "", uid, gid, AtFlags::EMPTY_PATH)?)
-}
-
-/// Turns "there is no such path" into `None`.
-pub(super) fn if_exists<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
-    match outcome {
-        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(None),
-        other => other.map(Some),
-    }
 }

@@ -9,8 +9,8 @@ use rustix::fs::{self as sys, AtFlags, FileType, Mode, OFlags, Timespec, Timesta
 use rustix::io::Errno;
 
 use super::place::{Place, kind, proc_path, set_owner};
-use super::{Attributes, Links};
 use crate::Permit;
+use crate::fs::{Attributes, Links, Node};
 
 /// Creates `path` and its missing parents, each with `attributes`.
 pub fn create_dirs(_permit: &Permit, path: &Path, attributes: Attributes) -> Result<()> {
@@ -95,14 +95,6 @@ pub fn hard_link(_permit: &Permit, target: &Path, path: &Path) -> Result<()> {
         place.swap_in(|name| Ok(sys::linkat(&from.dir, &from.name, &place.dir, name, AtFlags::empty())?))
     };
     link().context(|| format!("cannot link {} to {}", path.display(), target.display()))
-}
-
-/// A special file. Devices have a major and a minor number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Node {
-    Fifo,
-    Character(u32, u32),
-    Block(u32, u32),
 }
 
 pub fn make_node(_permit: &Permit, path: &Path, node: Node, attributes: Attributes) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
-use std::io::{self, Seek, Write};
+use std::io::{self, Seek};
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -10,8 +10,8 @@ use brine_data::{Context, Result};
 use rustix::fs::{self as sys, AtFlags, CWD, FallocateFlags, FileType, Mode, OFlags, Stat, XattrFlags};
 use rustix::io::Errno;
 
-use super::place::{Place, kind, passing_name, proc_path, set_owner};
-use super::{Attributes, Links, Status};
+use super::place::{Place, kind, proc_path, set_owner};
+use crate::fs::{Attributes, Replacing, Status, passing_name};
 use crate::Permit;
 use crate::process::Command;
 
@@ -19,21 +19,7 @@ use crate::process::Command;
 static HAS_PROC: LazyLock<bool> = LazyLock::new(|| Path::new("/proc/self/fd").exists());
 static HAS_SELINUX: LazyLock<bool> = LazyLock::new(|| Path::new("/sys/fs/selinux/enforce").exists());
 
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Replacing {
-    pub attributes: Attributes,
-    pub links: Links,
-    /// Write into a file that has several names, so that all of them show the new contents.
-    pub keep_hard_links: bool,
-}
-
-/// Replaces `path` at one stroke. The new file has its final owner and mode from the first moment.
-pub fn replace(permit: &Permit, path: &Path, contents: &[u8], attributes: Attributes) -> Result<()> {
-    let how = Replacing { attributes, ..Replacing::default() };
-    replace_with(permit, path, how, |file| file.write_all(contents)).map(drop)
-}
-
-/// [`replace`] with contents that `fill` writes. Extended attributes, and so ACLs and labels, carry over.
+/// `replace` with contents that `fill` writes. Extended attributes, and so ACLs and labels, carry over.
 ///
 /// A file that cannot be swapped, such as a bind mount, is overwritten once the whole of the new contents is at hand.
 pub fn replace_with(

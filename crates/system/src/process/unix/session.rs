@@ -13,7 +13,7 @@ use brine_data::{Context, Result};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-use super::{Command, launch, tree};
+use super::{Breakdown, Command, launch, tree};
 
 /// How often to look whether the program has ended while a child of its own holds the socket open.
 const TICK: Duration = Duration::from_millis(200);
@@ -27,14 +27,6 @@ pub struct Session {
     /// Standard output and error. A file, so that a daemon the program leaves behind can go on writing.
     output: File,
     output_taken: u64,
-}
-
-/// Why a session cannot go on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Breakdown {
-    Late,
-    Closed,
-    Flooded,
 }
 
 impl Session {
