@@ -3,7 +3,9 @@
 log-folder:
   file.directory:
     - name: {{ root }}/var/log
+    {%- if grains['kernel'] != 'Windows' %}
     - mode: '0750'
+    {%- endif %}
     - makedirs: True
 
 motd:

@@ -3,7 +3,9 @@
 data-folder:
   file.directory:
     - name: {{ root }}/var/lib/postgresql
+    {%- if grains['kernel'] != 'Windows' %}
     - mode: '0700'
+    {%- endif %}
     - makedirs: True
 
 # On a real host this would run `initdb`. `creates` makes it run only once.
@@ -26,5 +28,7 @@ database-password:
   file.managed:
     - name: {{ root }}/etc/postgresql/password
     - contents_pillar: postgres:password
+    {%- if grains['kernel'] != 'Windows' %}
     - mode: '0600'
+    {%- endif %}
     - makedirs: True

@@ -21,6 +21,8 @@ include:
     - onchanges_in:
       - cmd: reload-nginx
 
+{# Windows lets only administrators make a link. -#}
+{% if grains['kernel'] != 'Windows' -%}
 {{ name }}-enabled:
   file.symlink:
     - name: {{ root }}/etc/nginx/sites-enabled/{{ name }}
@@ -28,6 +30,7 @@ include:
     - makedirs: True
     - require:
       - file: {{ name }}-config
+{%- endif %}
 {% endfor %}
 
 # On a real host this would be `service.running` with `watch`.

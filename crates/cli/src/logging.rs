@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, Write as _};
 use std::path::{Path, PathBuf};
 
-use brine_system::portable::open_log;
+use brine_system::portable::{create_log_dir, open_log};
 use tracing::field::Field;
 use tracing::level_filters::LevelFilter;
 use tracing::{Event, Level, Subscriber};
@@ -77,6 +77,6 @@ fn create(path: &Path) -> io::Result<File> {
     if !path.is_absolute() {
         return Err(io::Error::other("brine logs only to files"));
     }
-    path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+    path.parent().map_or(Ok(()), create_log_dir)?;
     open_log(path)
 }

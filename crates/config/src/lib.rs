@@ -10,6 +10,7 @@ mod unhonoured;
 use std::path::{Path, PathBuf};
 
 use brine_data::{Context, Error, FromValue, Map, Result, Value};
+use brine_system::{WINDOWS, private};
 use serde::{Deserialize, Serialize};
 
 pub use crate::entries::{Entry, Section};
@@ -47,7 +48,7 @@ impl Flavor {
         }
     }
 
-    /// `SALT_CONFIG_DIR`, or else `/etc/salt` or `/etc/brine`.
+    /// `SALT_CONFIG_DIR`, or else [`Flavor::usual_dir`].
     pub fn default_dir(self) -> PathBuf {
         let given = std::env::var_os("SALT_CONFIG_DIR").filter(|dir| !dir.is_empty());
         given.map_or_else(|| self.usual_dir(), PathBuf::from)
@@ -55,7 +56,19 @@ impl Flavor {
 
     /// The folder that this host's services read.
     pub fn usual_dir(self) -> PathBuf {
-        Path::new("/etc").join(self.name())
+        if WINDOWS { self.default_root().join("conf") } else { Path::new("/etc").join(self.name()) }
+    }
+
+    /// The default of `root_dir`.
+    fn default_root(self) -> PathBuf {
+        private::default_root(self.name())
+    }
+
+    /// On Windows any user could have made the default root, and so have written what is about to be read.
+    fn guard(self, used: &Path) -> Result<()> {
+        let lowered = |path: &Path| PathBuf::from(path.as_os_str().to_ascii_lowercase());
+        let is_below = WINDOWS && lowered(used).starts_with(lowered(&self.default_root()));
+        if is_below { private::guard_root(&self.default_root()) } else { Ok(()) }
     }
 }
 
@@ -83,9 +96,10 @@ pub struct Config {
 }
 
 impl Config {
-    /// Only reads: a missing file or folder gives the defaults.
+    /// A missing file or folder gives the defaults. It only reads, but for closing the default root on Windows.
     pub fn load(mut origin: Origin) -> Result<Config> {
         origin.dir = std::path::absolute(&origin.dir).context(|| "cannot find the configuration folder")?;
+        origin.flavor.guard(&origin.dir)?;
         let file = origin.dir.join(origin.role.name());
         let written = Written::read(&file, origin.role)?;
         let mut values: Map = keys::all().map(|key| (key.name, key.default(origin.role, origin.flavor))).collect();
@@ -97,7 +111,7 @@ impl Config {
         for (name, value) in &origin.overrides {
             values.extend(checked(name, value)?.map(|value| (name, value)));
         }
-        paths::resolve(&mut values)?;
+        origin.flavor.guard(&paths::resolve(&mut values)?)?;
         let id_is_derived = values.get("id").is_none_or(|id| !id.is_truthy());
         if id_is_derived {
             let id = id::discover(&origin, &values)?;

@@ -33,11 +33,16 @@ const RESTRICTIONS: &[&str] = &[
 /// Keys that forbid something when set to false.
 const PERMISSIONS: &[&str] = &["autoload_dynamic_modules", "fileserver_followsymlinks"];
 
+const ONLY_FOR_UNIX: [&str; 2] = ["umask", "job_locale"];
+
 pub(crate) fn warnings(written: &Written) -> Vec<String> {
-    let about_keys = unknown(written).filter_map(|(name, _)| {
-        let complaint = complaint(name)?;
+    let is_moot = |name: &&str| brine_system::WINDOWS && written.values.contains_key(*name);
+    let moot = ONLY_FOR_UNIX.into_iter().filter(is_moot);
+    let moot = moot.map(|name| (name, format!("the configuration key '{name}' has no effect on Windows")));
+    let complaints = unknown(written).filter_map(|(name, _)| Some((name, complaint(name)?)));
+    let about_keys = complaints.chain(moot).map(|(name, complaint)| {
         let place = written.place(&name.into()).map(|place| format!("{place}: ")).unwrap_or_default();
-        Some(format!("{place}{complaint}"))
+        format!("{place}{complaint}")
     });
     written.warnings.iter().cloned().chain(about_keys).collect()
 }

@@ -115,7 +115,8 @@ impl Writer {
         }
         let Some(function) = registry::function(name) else {
             // As in Salt, each of Ansible's modules is a function too.
-            let Some(module) = name.strip_prefix("ansible.") else { return Err(self.missing(name)) };
+            let module = name.strip_prefix("ansible.").filter(|_| crate::platform::has_module("ansible"));
+            let Some(module) = module else { return Err(self.missing(name)) };
             let positional = std::iter::once(module.into()).chain(args.positional).collect();
             return self.dispatch("ansible.call", Args { positional, named: args.named });
         };

@@ -1,5 +1,6 @@
 //! Running the commands of a master on this host, whose configuration is in the same folder as this job's.
 
+use brine_system::WINDOWS;
 use brine_config::Flavor;
 use brine_data::{Context, Result, Value, bail, json};
 use brine_system::process::Command;
@@ -12,6 +13,9 @@ pub(crate) enum Tool {
     Run,
 }
 
+/// On Windows a program cannot be told another name than its file's, so brine takes one after this first argument.
+pub const STARTED_AS: &str = "--started-as";
+
 /// What the command prints, as a value.
 pub(crate) fn run(job: &Writer, tool: Tool, words: impl IntoIterator<Item = String>) -> Result<Value> {
     let origin = job.config().origin();
@@ -22,7 +26,8 @@ pub(crate) fn run(job: &Writer, tool: Tool, words: impl IntoIterator<Item = Stri
         (Flavor::Brine, Tool::Run) => ("brine", Some("run")),
     };
     let program = std::env::current_exe().context(|| "cannot find brine's own program")?;
-    let mut command = Command::new(program).args(subcommand).arg("-c").arg(&origin.dir).arg("--out=json").args(words);
+    let program = Command::new(program).option(STARTED_AS, WINDOWS.then_some(name));
+    let mut command = program.args(subcommand).arg("-c").arg(&origin.dir).arg("--out=json").args(words);
     command.alias = Some(name.into());
     let output = command.run(job.permit())?;
     // Minions that fail make the command fail, and their returns are still the answer.

@@ -23,7 +23,7 @@ pub fn pages() -> [(&'static str, String); 2] {
 
 fn page(title: &str, introduction: &str, declarations: fn(&Module) -> Vec<&'static Declared>) -> String {
     let mut modules: BTreeMap<&str, BTreeMap<&str, &Declared>> = BTreeMap::new();
-    for module in registry::modules() {
+    for module in registry::modules_on_any_system() {
         for declared in declarations(module) {
             modules.entry(module.name).or_default().insert(declared.name, declared);
         }

@@ -26,7 +26,7 @@ pub mod watch;
 mod windows;
 
 pub use host::{Foreseen, Host, Permit};
-pub use os::{LINE_ENDING, Signal, Stamp, WINDOWS, not_on_windows};
+pub use os::{LINE_ENDING, Signal, Stamp, WINDOWS, not_on_windows, with_line_endings};
 #[cfg(unix)]
 use unix as native;
 #[cfg(windows)]

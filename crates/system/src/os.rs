@@ -1,5 +1,6 @@
 //! Types that `unix` and `windows` share.
 
+use std::borrow::Cow;
 use std::fmt::Display;
 
 use brine_data::{Error, error};
@@ -9,6 +10,11 @@ pub const WINDOWS: bool = cfg!(windows);
 
 /// How lines end in the text that brine writes to managed files.
 pub const LINE_ENDING: &str = if WINDOWS { "\r\n" } else { "\n" };
+
+/// `text` with the line endings of this system. On Unix any are left as they are.
+pub fn with_line_endings(text: &str) -> Cow<'_, str> {
+    if WINDOWS { text.replace("\r\n", "\n").replace('\n', LINE_ENDING).into() } else { text.into() }
+}
 
 pub fn not_on_windows(what: impl Display) -> Error {
     error!("{what} is not supported on Windows")

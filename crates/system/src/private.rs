@@ -22,7 +22,8 @@ pub fn default_root(name: &str) -> PathBuf {
     native::default_root(name)
 }
 
-/// Makes sure that no other user can have put anything into a [`default_root`], nor can from now on.
+/// Makes sure that no other user can have put anything into a [`default_root`], nor can from now on. On Windows that
+/// means creating it.
 pub fn guard_root(root: &Path) -> Result<()> {
     native::guard_root(root)
 }

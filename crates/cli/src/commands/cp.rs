@@ -188,7 +188,7 @@ fn read_text(path: &Path) -> Result<String> {
 fn placed(sources: &[PathBuf], destination: &str) -> Result<Vec<(PathBuf, PathBuf)>> {
     if let [file] = sources
         && !file.is_dir()
-        && !destination.ends_with('/')
+        && !destination.ends_with(['/', '\\'])
     {
         return Ok(vec![(file.clone(), destination.into())]);
     }

@@ -11,6 +11,7 @@ use brine_system::owner::{self, Belongings};
 use brine_wire::key_folder;
 use tracing::level_filters::LevelFilter;
 
+use super::windows_service::ServiceFlags;
 use crate::exit::{Ending, Exit};
 use crate::flags::{LogLevelFlag, SetupFlags};
 use crate::invocation::{Invocation, Refused};
@@ -39,21 +40,23 @@ pub(super) struct Daemon {
     #[arg(long, hide = true)]
     disable_keepalive: bool,
     #[command(flatten)]
+    service: ServiceFlags,
+    #[command(flatten)]
     setup: SetupFlags,
     #[command(flatten)]
     log: LogLevelFlag,
 }
 
 pub fn master(invocation: &Invocation) -> Ending {
-    serve(invocation, Role::Master, USUAL_FILES, brine_master::run)
+    serve(invocation, "master", Role::Master, USUAL_FILES, brine_master::run)
 }
 
 pub fn minion(invocation: &Invocation) -> Ending {
-    serve(invocation, Role::Minion, USUAL_FILES, brine_minion::run)
+    serve(invocation, "minion", Role::Minion, USUAL_FILES, brine_minion::run)
 }
 
 pub fn api(invocation: &Invocation) -> Ending {
-    serve(invocation, Role::Master, FileKeys { log: "api_logfile", pid: "api_pidfile" }, brine_master::api::run)
+    serve(invocation, "api", Role::Master, FileKeys { log: "api_logfile", pid: "api_pidfile" }, brine_master::api::run)
 }
 
 pub fn worker() -> Ending {
@@ -73,10 +76,18 @@ fn start_worker_log(config: &Config, relay: Option<Relay>) {
     }
 }
 
-fn serve(invocation: &Invocation, role: Role, files: FileKeys, run: fn(Config) -> Result<()>) -> Ending {
+type Work = fn(Config) -> Result<()>;
+
+fn serve(invocation: &Invocation, command: &str, role: Role, files: FileKeys, run: Work) -> Ending {
     let flags: Daemon = invocation.parse(REFUSED)?;
-    let config = flags.setup.load(invocation, role, Map::new())?;
-    let pid_path = flags.pid_file.unwrap_or(config.get(files.pid)?);
+    let load = || flags.setup.load(invocation, role, Map::new());
+    flags.service.carry_out(invocation.flavor, command, load, |config| start(&flags, config, files, run))?;
+    Ok(Exit::SUCCESS)
+}
+
+fn start(flags: &Daemon, config: Config, files: FileKeys, run: Work) -> Result<()> {
+    let role = config.origin().role;
+    let pid_path = flags.pid_file.clone().unwrap_or(config.get(files.pid)?);
     if let (Role::Master, Some(user)) = (role, config.get::<Option<String>>("user")?) {
         owner::restart_as(&user, &belongings(&config, &files, &pid_path)?)?;
     }
@@ -88,8 +99,7 @@ fn serve(invocation: &Invocation, role: Role, files: FileKeys, run: fn(Config) -
     }
     let _pid_file =
         PidFile::create(&pid_path).inspect_err(|cause| tracing::warn!("cannot write {}: {cause}", pid_path.display()));
-    run(config)?;
-    Ok(Exit::SUCCESS)
+    run(config)
 }
 
 fn belongings(config: &Config, files: &FileKeys, pid_path: &Path) -> Result<Belongings> {
@@ -107,7 +117,7 @@ struct PidFile {
 impl PidFile {
     fn create(path: &Path) -> io::Result<Option<PidFile>> {
         let path = std::path::absolute(path)?;
-        path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+        path.parent().map_or(Ok(()), brine_system::portable::create_log_dir)?;
         let mut file = OpenOptions::new().write(true).create(true).truncate(false).open(&path)?;
         if brine_system::lock::try_exclusive(&file).is_err() {
             return Ok(None);

@@ -4,6 +4,7 @@ use std::env::consts::EXE_SUFFIX;
 use std::path::{Path, PathBuf};
 
 use brine_data::{Context, Result, error};
+use brine_system::{WINDOWS, portable};
 
 use super::COMMANDS;
 use crate::console;
@@ -38,13 +39,22 @@ pub fn run(invocation: &Invocation) -> Ending {
 fn is_foreign(link: &Path, program: &Path) -> bool {
     match link.read_link() {
         Ok(target) => target != program && !target.ends_with(format!("brine{EXE_SUFFIX}")),
-        Err(_) => link.exists(),
+        Err(_) => link.exists() && !is_hard_link(link, program),
     }
 }
 
+/// Windows lets only some users make symbolic links, so the others get these.
+fn is_hard_link(link: &Path, program: &Path) -> bool {
+    let identity = |path| portable::look(path).ok().map(|(_, stamp)| (stamp.device, stamp.inode));
+    WINDOWS && !link.is_symlink() && identity(link).is_some_and(|own| Some(own) == identity(program))
+}
+
 fn replace(link: &Path, program: &Path) -> Result<()> {
+    if is_hard_link(link, program) {
+        return Ok(());
+    }
     let removed = if link.is_symlink() { std::fs::remove_file(link) } else { Ok(()) };
     removed
-        .and_then(|()| brine_system::portable::link_program(program, link))
+        .and_then(|()| portable::link_program(program, link))
         .context(|| format!("cannot link {}", link.display()))
 }

@@ -12,12 +12,14 @@ mod key;
 mod links;
 mod manual;
 mod run;
+mod windows_service;
 
 use std::ffi::OsString;
 use std::path::Path;
 
 use brine_config::Flavor;
 use brine_data::error;
+use brine_system::WINDOWS;
 use brine_system::accounts::pam;
 use clap::CommandFactory;
 
@@ -55,7 +57,13 @@ const COMMANDS: &[Command] = &[
 ];
 
 pub fn dispatch(mut words: Vec<OsString>) -> Ending {
-    let program = take_first(&mut words).unwrap_or_default();
+    let mut program = take_first(&mut words).unwrap_or_default();
+    if WINDOWS {
+        if words.first().is_some_and(|first| first == brine_modules::STARTED_AS) {
+            program = take_first(&mut words).and_then(|_| take_first(&mut words)).unwrap_or_default();
+        }
+        program.make_ascii_lowercase();
+    }
     // A daemon that was started under a Salt name starts its workers under that name too.
     if words == [brine_minion::WORKER_COMMAND] {
         return daemon::worker();

@@ -18,6 +18,7 @@ mod schedule;
 mod state;
 
 use brine_data::{Result, Value};
+use brine_system::WINDOWS;
 pub use kind::Kind;
 pub(crate) use peers::ABSENT_UNLESS_SET;
 
@@ -76,7 +77,9 @@ const fn minion(name: &'static str, kind: Kind, doc: &'static str) -> Key {
 impl Key {
     pub(crate) fn default(&self, role: Role, flavor: Flavor) -> Value {
         match self.kind.default() {
+            _ if WINDOWS && self.name == "root_dir" => flavor.default_root().into(),
             Value::Str(text) if text.contains('<') => {
+                let text = if WINDOWS { text.replace("/etc/<name>", "/conf") } else { text };
                 text.replace("<role>", role.name()).replace("<name>", flavor.name()).into()
             }
             other => other,

@@ -35,7 +35,7 @@ pub(super) fn is_state_file(path: &str, source: &str, rendered: Option<&Value>) 
 fn holds_state(body: &Value) -> bool {
     let is_known = |function: &str| {
         function.split_once('.').is_some_and(|(module, _)| {
-            registry::modules().any(|known| known.name == module && !known.states.is_empty())
+            registry::modules_on_any_system().any(|known| known.name == module && !known.states.is_empty())
         })
     };
     let is_function = |text: &str| {
@@ -51,7 +51,7 @@ fn holds_state(body: &Value) -> bool {
         (Some(module), Some(items)) => items
             .iter()
             .filter_map(Value::as_str)
-            .any(|function| registry::state(&format!("{module}.{function}")).is_some()),
+            .any(|function| registry::state_on_any_system(&format!("{module}.{function}")).is_some()),
         _ => false,
     };
     match body {

@@ -28,13 +28,14 @@ pub(super) fn inspect(job: &Reader, chunk: &Chunk) -> Inspection {
     let function = chunk.function.as_str();
     if job.extensions().has_state(job, function) {
         found.add(Severity::Doubt, None, error!("{function} is the tree's own code, which a check does not run"));
-    } else if let Some(kind) = StateKind::named(function) {
+    } else if let Some(kind) = StateKind::on_any_system(function) {
         found.arguments(&kind, chunk);
         found.sources(job, &kind, &chunk.low);
     } else {
         found.add(Severity::Error, None, registry::no_such_state(function));
     }
-    for (argument, name) in called_functions(chunk).into_iter().filter(|(_, name)| !job.has_function(name)) {
+    let is_known = |name: &str| job.has_function(name) || registry::function_on_any_system(name).is_some();
+    for (argument, name) in called_functions(chunk).into_iter().filter(|(_, name)| !is_known(name)) {
         found.add(Severity::Error, Some(&argument), registry::no_such_function(&name));
     }
     found

@@ -164,6 +164,9 @@ fn post_mortem(session: &mut Session, breakdown: Breakdown, clock: &Clock) -> Er
 }
 
 pub(crate) fn interpreter(job: &Reader) -> Result<PathBuf> {
+    if brine_system::WINDOWS {
+        return Err(brine_system::not_on_windows("Python in a tree (modules, states, grains and renderers)"));
+    }
     let name: String = job.config().get("python_executable")?;
     process::which(&name).ok_or_else(|| {
         error!("the tree has Python code, and {name} is not installed")

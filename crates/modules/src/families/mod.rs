@@ -51,6 +51,7 @@ pub(crate) mod postgres;
 pub(crate) mod ps;
 pub(crate) mod publish;
 pub(crate) mod random;
+pub(crate) mod reg;
 pub(crate) mod salt;
 pub(crate) mod saltutil;
 pub(crate) mod schedule;
@@ -138,3 +139,6 @@ pub(crate) const FAMILIES: &[&[Module]] = &[
     user::MODULES,
     virtualenv::MODULES,
 ];
+
+/// What only Windows has.
+pub(crate) const WINDOWS_FAMILIES: &[&[Module]] = &[cmd::WINDOWS_MODULES, reg::MODULES, service::WINDOWS_MODULES];

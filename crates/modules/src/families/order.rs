@@ -74,7 +74,7 @@ fn fits(param: &Param, value: &Value) -> bool {
         ("pkgs", Value::Int(_) | Value::Float(_)) => false,
         ("pkgs", Value::Str(text)) => !text.starts_with(|first: char| first.is_ascii_digit() || "<>=".contains(first)),
         ("bin_env", Value::Str(text)) => !text.contains("://"),
-        ("cwd", Value::Str(text)) => text.starts_with(['/', '~']),
+        ("cwd", Value::Str(text)) => text.starts_with(['/', '~']) || std::path::Path::new(text).is_absolute(),
         _ => true,
     }
 }

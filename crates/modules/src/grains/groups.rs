@@ -2,7 +2,6 @@
 
 use brine_data::{Map, Value, map};
 use brine_system::facts::{dns, hardware, os, platform, virtualization};
-use brine_system::process;
 
 use super::{network, programs};
 use crate::Reader;
@@ -25,13 +24,19 @@ const DISTRIBUTION: &[&str] = &[
     "osfinger",
     "osfullname",
     "osmajorrelease",
+    "osmanufacturer",
     "osrelease",
     "osrelease_info",
+    "osservicepack",
+    "osversion",
     "lsb_distrib_id",
     "lsb_distrib_release",
     "lsb_distrib_codename",
     "lsb_distrib_description",
 ];
+
+const SYSTEM: &[&str] =
+    &["init", "selinux", "machine_id", "kernelparams", "ps", "transactional", "windowsdomain", "windowsdomaintype"];
 
 const FIRMWARE: &[&str] = &[
     "biosversion",
@@ -57,7 +62,7 @@ pub(super) const GROUPS: &[Group] = &[
         gather: |_| platform::kernel(),
     },
     Group { names: DISTRIBUTION, gather: distribution },
-    Group { names: &["init", "selinux", "machine_id", "kernelparams", "ps", "transactional"], gather: system },
+    Group { names: SYSTEM, gather: |_| platform::system() },
     Group { names: &["virtual", "virtual_subtype"], gather: |_| virtualization::describe() },
     Group { names: &["num_cpus", "cpu_model", "cpu_flags"], gather: |_| hardware::processors() },
     Group { names: &["mem_total", "swap_total"], gather: |_| hardware::memory() },
@@ -102,18 +107,6 @@ fn distribution(_: &Reader) -> Map {
     let text = |grains: &Map, name: &str| grains.get(name).map(Value::to_string).unwrap_or_default();
     let architecture = os::package_architecture(&text(&grains, "os_family"), &text(&platform::kernel(), "cpuarch"));
     grains.insert("osarch", architecture);
-    grains
-}
-
-fn system(_: &Reader) -> Map {
-    let mut grains = map! {
-        "init" => platform::init_system(),
-        "kernelparams" => platform::kernel_parameters(),
-        "ps" => "ps -efHww",
-        "transactional" => process::which("transactional-update").is_some(),
-    };
-    grains.extend(platform::machine_id().map(|id| ("machine_id", id)));
-    grains.extend(platform::selinux().map(|selinux| ("selinux", selinux)));
     grains
 }
 

@@ -85,7 +85,7 @@ impl Verification {
 }
 
 fn is_address(hash: &str) -> bool {
-    hash.starts_with('/') || hash.contains("://")
+    Path::new(hash).has_root() || hash.contains("://")
 }
 
 impl Checksum {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use base64::Engine;
+use brine_system::{WINDOWS, portable};
 use brine_data::args::OneOrMany;
 use brine_data::{Context, Result, bail, error};
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
@@ -123,9 +124,14 @@ impl Request {
         let verify = !self.insecure_tls && job.config().get::<Option<bool>>("verify_ssl")?.unwrap_or(true);
         let named = self.ca_bundle.clone().or(job.config().get("ca_bundle")?);
         let named = named.or_else(|| std::env::var_os("SSL_CERT_FILE").map(PathBuf::from));
-        let bundle = named.or_else(|| SYSTEM_BUNDLES.iter().map(PathBuf::from).find(|bundle| bundle.exists()));
+        // On Windows any user could make a folder `\etc`.
+        let usual = || SYSTEM_BUNDLES.iter().map(PathBuf::from).find(|bundle| !WINDOWS && bundle.exists());
+        let bundle = named.or_else(usual);
         let authorities = match bundle {
             Some(bundle) if verify => certificates(&bundle)?,
+            None if verify && WINDOWS => {
+                portable::stored_authorities().iter().map(|der| Certificate::from_der(der).to_owned()).collect()
+            }
             None if verify && self.url.starts_with("https") => {
                 return Err(error!("this host has no CA certificates").with_hint("install ca-certificates"));
             }

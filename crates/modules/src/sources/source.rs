@@ -1,8 +1,9 @@
 //! Where a file comes from.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::{Path, PathBuf, is_separator};
 
+use brine_system::{WINDOWS, portable};
 use brine_cache::FileInfo;
 use brine_data::{Context, Error, Result, bail, error};
 use brine_system::fs::{self, Links};
@@ -22,7 +23,7 @@ pub(crate) enum Source {
 impl Source {
     /// A `?saltenv=` in the address comes before `saltenv`, and that before the running state's environment.
     pub fn parse(job: &Reader, text: &str, saltenv: Option<String>) -> Result<Source> {
-        let address = text.split_once("://").filter(|(scheme, _)| !scheme.contains('/'));
+        let address = text.split_once("://").filter(|(scheme, _)| !scheme.contains('/') && !is_drive(scheme));
         let Some((scheme, rest)) = address else { return Ok(Source::Local(fs::expand_home(job.host(), text)?)) };
         match scheme.to_ascii_lowercase().as_str() {
             "salt" => {
@@ -31,7 +32,9 @@ impl Source {
             }
             "file" => {
                 let path = rest.strip_prefix("localhost/").map_or_else(|| rest.to_owned(), |path| format!("/{path}"));
-                Ok(Source::Local(path.into()))
+                // `file:///C:/a` has a slash before the drive.
+                let on_drive = path.strip_prefix('/').filter(|rest| WINDOWS && Path::new(rest).is_absolute());
+                Ok(Source::Local(on_drive.unwrap_or(&path).into()))
             }
             "http" | "https" => Ok(Source::Remote(text.to_owned())),
             _ => bail!("brine cannot fetch from {scheme}://; use salt://, file://, http://, https:// or a path"),
@@ -44,15 +47,20 @@ impl Source {
 
     /// The last part of the path, without any query.
     pub fn file_name(&self) -> String {
-        let last = |path: &str| path.trim_end_matches('/').rsplit('/').next().unwrap_or_default().to_owned();
-        match self {
+        let last = |path: &str| path.trim_end_matches(is_separator).rsplit(is_separator).next().unwrap_or("").to_owned();
+        let name: String = match self {
             Source::Tree { path, .. } => last(path),
             Source::Local(path) => last(&path.to_string_lossy()),
             Source::Remote(url) => {
                 let shown = http::shown(url);
                 percent_decode_str(&last(shown.split(['?', '#']).next().unwrap_or(&shown))).decode_utf8_lossy().into()
             }
+        };
+        // It becomes the name of a copy, which must not lead to another folder, a stream or a device.
+        if portable::is_plain_name(&name) {
+            return name;
         }
+        format!("_{}", name.trim_end_matches(['.', ' ']).replace(['\\', ':', '*', '?', '"', '<', '>', '|'], "_"))
     }
 
     /// What the tree says of this file. Other sources have no such record.
@@ -133,6 +141,10 @@ impl fmt::Display for Source {
             Source::Remote(url) => f.write_str(&http::shown(url)),
         }
     }
+}
+
+fn is_drive(scheme: &str) -> bool {
+    WINDOWS && scheme.len() == 1
 }
 
 /// The path, without the doubled and trailing slashes that templates leave, and the environment that it names.

@@ -1,5 +1,6 @@
 //! Files rendered as templates.
 
+use brine_system::{WINDOWS, with_line_endings};
 use brine_data::{Map, Result, Value, bail};
 
 use super::Source;
@@ -41,6 +42,7 @@ fn render(job: &Reader, environment: &str, path: &str, source: &[u8], engine: &s
     variables.entry("saltenv").or_insert_with(|| environment.into());
     let request = RenderRequest { environment, path, source, variables: &variables, purpose: Purpose::Text(engine) };
     match job.render(request)?.value {
+        Value::Str(text) if WINDOWS && engine == "jinja" => Ok(with_line_endings(&text).as_bytes().into()),
         Value::Str(text) => Ok(text.into_bytes()),
         Value::Bytes(bytes) => Ok(bytes),
         other => bail!("the template {path} gave {}, not text", other.kind()),

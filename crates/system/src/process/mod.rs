@@ -28,7 +28,7 @@ use crate::{Permit, WINDOWS};
 #[derive(Clone, Debug, Default)]
 pub struct Command {
     pub program: OsString,
-    /// The name that the program is told it was started under, if not its own.
+    /// Unix: the name that the program is told it was started under, if not its own.
     pub alias: Option<OsString>,
     pub args: Vec<OsString>,
     /// Windows: the rest of the command line, for a program that splits it in its own way.

@@ -34,7 +34,8 @@ impl Dialect {
         Ok(match self {
             Dialect::Posix if let Ok(quoted) = shlex::try_quote(path) => quoted.into_owned(),
             Dialect::Cmd if !path.contains(['"', '%', '\0']) => format!("\"{path}\""),
-            Dialect::PowerShell => format!("'{}'", path.replace('\'', "''")),
+            // It takes typographic quotes for plain ones.
+            Dialect::PowerShell if !path.contains(['‘', '’', '‚', '‛']) => format!("'{}'", path.replace('\'', "''")),
             _ => bail!("{path:?} cannot be put into a command"),
         })
     }

@@ -29,7 +29,7 @@ pub enum Mask {
 }
 
 pub fn is_booted() -> bool {
-    Path::new("/run/systemd/system").is_dir()
+    !crate::WINDOWS && Path::new("/run/systemd/system").is_dir()
 }
 
 pub(super) fn unit(name: &str) -> String {

@@ -12,6 +12,10 @@ use crate::native::service_manager as calls;
 
 pub const USUAL_PATIENCE: Duration = Duration::from_secs(90);
 
+pub const OWN_PROCESS: u32 = 16;
+/// A failure to start is logged, and the boot goes on.
+pub const LOGGED: u32 = 1;
+
 pub const AUTOMATIC: u32 = 2;
 pub const MANUAL: u32 = 3;
 pub const DISABLED: u32 = 4;
@@ -67,6 +71,8 @@ pub struct Settings {
     pub dependencies: Option<Vec<String>>,
     pub account: Option<String>,
     pub password: Option<String>,
+    /// Has the manager start the service again this long after its process has died.
+    pub revival: Option<Duration>,
 }
 
 #[derive(Clone, Copy)]

@@ -26,7 +26,7 @@ pub fn is_owner(uid: u32) -> bool {
 }
 
 /// A service manager starts a daemon like any other program here.
-pub fn as_service<T, E>(_work: impl FnOnce() -> Result<T, E>) -> Result<Result<T, E>> {
+pub fn as_service(_name: &str, _work: impl FnOnce() -> Result<()>) -> Result<()> {
     bail!("--service is only for Windows")
 }
 

@@ -54,6 +54,11 @@ impl Endpoint {
         parse(&std::fs::read_to_string(path)?).ok_or_else(|| io::Error::other("the file names no socket of brine's"))
     }
 
+    fn write(&self, path: &Path) -> Result<()> {
+        let start = format!("{FORMAT} {} ", self.port);
+        private::write(path, &[start.as_bytes(), &self.caller, b" ", &self.daemon, b"\n"].concat(), Durability::Cached)
+    }
+
     fn check_answer(&self, answer: &Token) -> io::Result<()> {
         match are_equal(answer, &self.daemon) {
             true => Ok(()),
@@ -77,10 +82,11 @@ fn are_equal(one: &Token, other: &Token) -> bool {
     digest(&SHA256, one).as_ref() == digest(&SHA256, other).as_ref()
 }
 
-fn new_token() -> Result<String> {
-    let mut random = [0; TOKEN_LENGTH / 2];
+fn new_token() -> Result<Token> {
+    let (mut random, mut token) = ([0; TOKEN_LENGTH / 2], [0; TOKEN_LENGTH]);
     SystemRandom::new().fill(&mut random).map_err(|_| error!("the system gives no random numbers"))?;
-    Ok(hex::encode(random))
+    hex::encode_to_slice(random, &mut token).context(|| "cannot spell a token")?;
+    Ok(token)
 }
 
 pub struct Listener {
@@ -94,11 +100,12 @@ impl Listener {
         let listening = || format!("cannot listen on loopback for {}", path.display());
         let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).context(listening)?;
         let port = listener.local_addr().context(listening)?.port();
-        let line = format!("{FORMAT} {port} {} {}\n", new_token()?, new_token()?);
-        private::write(path, line.as_bytes(), Durability::Cached)?;
+        // Never read back: whoever can write to the folder could swap the file, and so choose the tokens.
+        let endpoint = Endpoint { port, caller: new_token()?, daemon: new_token()? };
+        endpoint.write(path)?;
         let listener = listener.set_nonblocking(true).and_then(|()| TcpListener::from_std(listener));
         let (sender, admitted) = mpsc::unbounded_channel();
-        let door = keep_door(listener.context(listening)?, Endpoint::read(path).context(listening)?, sender);
+        let door = keep_door(listener.context(listening)?, endpoint, sender);
         Ok(Listener { admitted: Mutex::new(admitted), door: tokio::spawn(door).abort_handle() })
     }
 

@@ -102,10 +102,11 @@ pub fn default_root(name: &str) -> PathBuf {
 /// Any user may make the default root before brine does, or add a file to one that was made by hand, and so configure
 /// a daemon that runs as the system. A root that has not been closed yet is searched for such things, and then closed.
 pub fn guard_root(root: &Path) -> Result<()> {
-    if !root.is_dir() || !security::is_privileged() {
+    if !security::is_privileged() {
         return Ok(());
     }
     let guarding = || format!("cannot keep other users out of {}", root.display());
+    create_dir(root).context(guarding)?;
     let refuse_foreign = |path: &Path| match security::foreign_owner(path).context(guarding)? {
         None => Ok(()),
         Some(owner) => Err(error!("{} belongs to {owner}, not to the administrators", path.display())

@@ -52,6 +52,11 @@ impl Handle {
             let delay = api::SERVICE_DELAYED_AUTO_START_INFO { fDelayedAutostart: delayed.into() };
             set(api::SERVICE_CONFIG_DELAYED_AUTO_START_INFO, (&raw const delay).cast())?;
         }
+        if let Some(pause) = settings.revival {
+            let mut restart = api::SC_ACTION { Type: api::SC_ACTION_RESTART, Delay: pause.as_millis() as u32 };
+            let actions = api::SERVICE_FAILURE_ACTIONSW { cActions: 1, lpsaActions: &mut restart, ..Default::default() };
+            set(api::SERVICE_CONFIG_FAILURE_ACTIONS, (&raw const actions).cast())?;
+        }
         Ok(())
     }
 
@@ -172,7 +177,8 @@ pub fn configure(name: &str, settings: &Settings, is_new: bool) -> io::Result<()
     let needs = pointer(&dependencies);
     let [kind, start, errors] =
         [settings.kind, settings.start, settings.error_control].map(|number| number.unwrap_or(api::SERVICE_NO_CHANGE));
-    let (access, no_tag) = (api::SERVICE_CHANGE_CONFIG | api::SERVICE_QUERY_CONFIG, null_mut());
+    let to_revive = if settings.revival.is_some() { api::SERVICE_START } else { 0 };
+    let (access, no_tag) = (api::SERVICE_CHANGE_CONFIG | api::SERVICE_QUERY_CONFIG | to_revive, null_mut());
     // SAFETY: every text is null or ends in a NUL, the list in two, and all of them outlive the call.
     let service = unsafe {
         if is_new {

@@ -2,13 +2,14 @@
 
 use std::ffi::c_void;
 use std::io;
-use std::ptr::null_mut;
+use std::ptr::{null, null_mut};
 use std::sync::mpsc;
 
 use brine_data::{Context, Result};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use windows_sys::Win32::Foundation::{ERROR_CALL_NOT_IMPLEMENTED, ERROR_SERVICE_SPECIFIC_ERROR, NO_ERROR};
+use windows_sys::Win32::System::EventLog::{DeregisterEventSource, EVENTLOG_ERROR_TYPE, RegisterEventSourceW, ReportEventW};
 use windows_sys::Win32::System::Services::{
     RegisterServiceCtrlHandlerExW, SERVICE_ACCEPT_PARAMCHANGE, SERVICE_ACCEPT_SHUTDOWN, SERVICE_ACCEPT_STOP,
     SERVICE_CONTROL_INTERROGATE, SERVICE_CONTROL_PARAMCHANGE, SERVICE_CONTROL_SHUTDOWN, SERVICE_CONTROL_STOP,
@@ -29,16 +30,30 @@ static STANDING: Mutex<Option<(usize, u32)>> = Mutex::new(None);
 static REGISTERED: Mutex<Option<mpsc::Sender<io::Result<()>>>> = Mutex::new(None);
 
 /// Does a daemon's work, on this thread, as the service that this process was started for.
-pub fn as_service<T, E>(work: impl FnOnce() -> Result<T, E>) -> Result<Result<T, E>> {
+pub fn as_service(name: &str, work: impl FnOnce() -> Result<()>) -> Result<()> {
     let (sender, registered) = mpsc::channel();
     *REGISTERED.lock() = Some(sender.clone());
     let dispatcher = std::thread::Builder::new().spawn(move || sender.send(dispatch()));
     let outcome = dispatcher.and_then(|_| registered.recv().map_err(io::Error::other)?);
     let outcome = outcome.context(|| "cannot reach the service manager");
     outcome.map_err(|error| error.with_hint("--service belongs in the command line of a service, not in a console"))?;
-    let done = work();
+    let done = work().inspect_err(|error| log_failure(name, &error.to_string()));
     report(SERVICE_STOPPED, done.is_err());
-    Ok(done)
+    done
+}
+
+/// To the Application log: a service has no console, and one whose configuration is broken has no log file.
+#[allow(unsafe_code)]
+fn log_failure(name: &str, message: &str) {
+    let (Ok(name), Ok(message)) = (ffi::wide(name), ffi::wide(message.replace('\0', " "))) else { return };
+    // SAFETY: both texts end in a NUL, and the source is used only if it is open.
+    unsafe {
+        let source = RegisterEventSourceW(null(), name.as_ptr());
+        if !source.is_null() {
+            ReportEventW(source, EVENTLOG_ERROR_TYPE, 0, 0, null_mut(), 1, 0, &message.as_ptr(), null());
+            DeregisterEventSource(source);
+        }
+    }
 }
 
 /// Does nothing outside a service, or once it has started.

@@ -8,6 +8,8 @@ use std::time::{Duration, Instant};
 use brine_client::{Event, Events};
 use brine_data::{Context, Result, Value, bail};
 use brine_master::keys::{KeyState, Keys};
+use brine_system::WINDOWS;
+use brine_system::process::Dialect;
 
 use super::fleet::{Fleet, MINIONS};
 use crate::console;
@@ -50,20 +52,25 @@ pub async fn give(fleet: &mut Fleet) -> Result<()> {
 }
 
 pub fn suggest_commands(fleet: &Fleet) -> Result<()> {
-    let quoted = |path: &Path| shlex::try_quote(&path.to_string_lossy()).unwrap_or_default().into_owned();
-    let web1 = quoted(&fleet.path("web1"));
+    let dialect = if WINDOWS { Dialect::PowerShell } else { Dialect::Posix };
+    let quoted = |path: &Path| dialect.quote(&path.to_string_lossy()).unwrap_or_default();
+    let (program, master, web1) = (quoted(&fleet.program), quoted(&fleet.path("master")), quoted(&fleet.path("web1")));
+    let (shortcut, setting) = match WINDOWS {
+        true => (format!("Set-Alias brine {program}"), format!("$env:SALT_CONFIG_DIR = {master}")),
+        false => (format!("brine() {{ {program} \"$@\"; }}"), format!("export SALT_CONFIG_DIR={master}")),
+    };
     let commands = [
-        format!("brine() {{ {} \"$@\"; }}", quoted(&fleet.program)),
-        format!("export SALT_CONFIG_DIR={}", quoted(&fleet.path("master"))),
+        shortcut,
+        setting,
         "brine exec '*' test.ping".to_owned(),
         "brine exec -G role:web pillar.get sites unmask=True".to_owned(),
-        format!("rm {web1}/host/etc/motd"),
+        format!("rm {}", quoted(&fleet.path("web1/host/etc/motd"))),
         "brine exec '*' state.apply test=True --state-verbose=False".to_owned(),
         format!("brine call -c {web1} state.apply"),
         "brine run jobs.list_jobs".to_owned(),
         "brine run state.event pretty=True".to_owned(),
     ];
-    step("The fleet is running", "In another terminal, try:")?;
+    step("The fleet is running", if WINDOWS { "In PowerShell, try:" } else { "In another terminal, try:" })?;
     commands.iter().try_for_each(|command| console::print(format_args!("  {command}")))?;
     let states = fleet.path("states");
     console::print(format_args!("\nEdits in {} count from the next job. Ctrl-C stops the fleet.", states.display()))

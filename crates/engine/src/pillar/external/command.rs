@@ -3,7 +3,8 @@
 use brine_data::args::{Strictness, bind};
 use brine_data::{Args, Arguments, FromValue, Map, Result, Value, bail, error, json, yaml};
 use brine_modules::Job;
-use brine_system::process::Command;
+use brine_system::WINDOWS;
+use brine_system::process::{Command, default_shell};
 
 use crate::context::Context;
 
@@ -18,13 +19,16 @@ struct Settings {
 /// As in Salt, the command is split into words and given to no shell.
 pub fn json(context: &Context, args: Args) -> Result<Map> {
     let line = command_line(context, args)?;
+    if WINDOWS {
+        return mapping(json::parse(OUTPUT, &output(context, Command::from_windows_line(&line)?)?)?);
+    }
     let words = shlex::split(&line).ok_or_else(|| error!("the command has an unclosed quote"))?;
     let Some((program, arguments)) = words.split_first() else { bail!("the command is empty") };
     mapping(json::parse(OUTPUT, &output(context, Command::new(program).args(arguments))?)?)
 }
 
 pub fn yaml(context: &Context, args: Args) -> Result<Map> {
-    let shell = Command::new("/bin/sh").arg("-c").arg(command_line(context, args)?);
+    let shell = Command::in_shell(&default_shell(), &command_line(context, args)?)?;
     mapping(yaml::parse(OUTPUT, &output(context, shell)?)?)
 }
 

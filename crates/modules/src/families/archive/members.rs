@@ -174,6 +174,9 @@ impl Archive {
 
 /// What a command prints for `file`, kept on disk because it may be large.
 fn output_of(line: &str, file: &Path) -> Result<File> {
+    if brine_system::WINDOWS {
+        return Err(brine_system::not_on_windows(format_args!("unpacking through '{line}'")));
+    }
     let output = tempfile::NamedTempFile::new().context(|| "cannot make a temporary file")?;
     let redirected = Command::new("/bin/sh").args(["-c", r#"exec "$@" >"$0""#]).arg(output.path());
     redirected.args(split_words(line)?).arg(file).query()?.success().map_err(|error| error.within(line))?;

@@ -164,8 +164,7 @@ pub(super) fn make_room(job: &Writer, root: &Path, copy: &Path) -> Result<()> {
 }
 
 fn local_place(job: &Reader, path: &Path) -> PathBuf {
-    let normal = paths::normalize(&Path::new("/").join(path));
-    job.config().cache_dir().join("localfiles").join(normal.strip_prefix("/").unwrap_or(&normal))
+    paths::mirrored(&job.config().cache_dir().join("localfiles"), path)
 }
 
 pub(super) fn or_false(path: Option<PathBuf>) -> Value {

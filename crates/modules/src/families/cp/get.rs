@@ -168,7 +168,7 @@ fn deliver(job: &Writer, source: Source, fetching: Fetching, dest: &str, makedir
 
 fn destination(job: &Writer, source: &Source, dest: &str, makedirs: bool) -> Result<Option<PathBuf>> {
     let mut target = paths::expand(job, dest)?;
-    if dest.ends_with('/') || target.is_dir() {
+    if dest.ends_with(std::path::is_separator) || target.is_dir() {
         let name = source.file_name().replace('/', "_");
         target.push(if matches!(name.as_str(), "" | "." | "..") { "index.html" } else { &name });
     }

@@ -1,7 +1,7 @@
 //! The minion's half of `brine cp`.
 
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, is_separator};
 
 use brine_data::{Context, FromValue, Map, Result, bail, base64};
 use brine_system::fs::{self, Attributes, Replacing};
@@ -13,7 +13,7 @@ use crate::{Writer, function};
 /// Writes the texts that `brine cp` sends, by their paths on the master's host, to the file or directory `dest`.
 #[function]
 fn recv(job: &Writer, files: Map, dest: String) -> Result<Map> {
-    let (is_folder, dest) = (dest.ends_with('/'), paths::absolute(job, &dest)?);
+    let (is_folder, dest) = (dest.ends_with(is_separator), paths::absolute(job, &dest)?);
     if !dest.is_dir() && (is_folder || files.len() > 1) {
         bail!("the directory {} does not exist", dest.display());
     }

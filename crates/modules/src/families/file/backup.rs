@@ -4,10 +4,13 @@ use std::path::{Path, PathBuf};
 
 use brine_data::{Map, Result, Value, error, map};
 use brine_system::fs::{self, Attributes, Entry, Links, Replacing};
-use brine_system::private;
+use brine_system::{WINDOWS, private};
 
 use super::paths;
 use crate::{Reader, Writer, function};
+
+/// On Windows a name cannot hold a colon.
+const CLOCK: &str = if WINDOWS { "%H-%M-%S" } else { "%H:%M:%S" };
 
 /// Keeps a copy of `path` if the state's `backup`, or else `backup_mode`, asks for one.
 pub(super) fn keep(job: &Writer, path: &Path, asked: Option<&str>) -> Result<()> {
@@ -40,7 +43,7 @@ fn is_wanted(job: &Reader, asked: Option<&str>) -> Result<bool> {
 }
 
 fn next_copy(job: &Writer, path: &Path) -> Result<PathBuf> {
-    let stamp = jiff::ZonedDateTime::now().strftime("%a_%b_%d_%H:%M:%S_%6f_%Y").to_string();
+    let stamp = jiff::ZonedDateTime::now().strftime(&format!("%a_%b_%d_{CLOCK}_%6f_%Y")).to_string();
     let mut copy = stem(job, path).into_os_string();
     copy.push(format!("_{stamp}"));
     // The copies keep their modes, but not the directories that may have guarded them.
@@ -60,8 +63,7 @@ fn root(job: &Reader) -> PathBuf {
 }
 
 fn stem(job: &Reader, path: &Path) -> PathBuf {
-    let path = paths::normalize(path);
-    root(job).join(path.strip_prefix("/").unwrap_or(&path))
+    paths::mirrored(&root(job), path)
 }
 
 /// The copies of `path`, newest first, each with the time it was made.
@@ -71,7 +73,7 @@ fn copies(job: &Reader, path: &Path) -> Result<Vec<(jiff::civil::DateTime, Entry
     let prefix = format!("{}_", stem.display());
     let dated = |entry: Entry| {
         let stamp = entry.path.to_str()?.strip_prefix(&prefix)?;
-        Some((jiff::civil::DateTime::strptime("%a_%b_%d_%H:%M:%S_%f_%Y", stamp).ok()?, entry))
+        Some((jiff::civil::DateTime::strptime(format!("%a_%b_%d_{CLOCK}_%f_%Y"), stamp).ok()?, entry))
     };
     let mut found: Vec<_> = fs::list(folder)?.into_iter().filter_map(dated).collect();
     found.sort_by_key(|(time, _)| std::cmp::Reverse(*time));

@@ -1,12 +1,12 @@
 //! The paths that states and functions are given.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Component, Path, PathBuf, is_separator};
 
 use brine_data::args::OneOrMany;
 use brine_data::regex::{Flags, Regex};
 use brine_data::{Error, Map, Result, bail, error, glob};
 use brine_state::Outcome;
-use brine_system::Foreseen;
+use brine_system::{Foreseen, WINDOWS};
 use brine_system::fs::{self, Attributes, Links, Status};
 
 use crate::{Plan, Reader, Writer};
@@ -27,8 +27,31 @@ pub(crate) fn absolute(job: &Reader, path: &str) -> Result<PathBuf> {
 
 /// [`absolute`] without a trailing slash, which would make a link count as what it leads to.
 pub(crate) fn entry(job: &Reader, path: &str) -> Result<PathBuf> {
-    let trimmed = path.trim_end_matches('/');
-    absolute(job, if trimmed.is_empty() { path } else { trimmed })
+    absolute(job, without_final_slashes(path))
+}
+
+/// A root keeps its own.
+pub(crate) fn without_final_slashes(path: &str) -> &str {
+    let trimmed = path.trim_end_matches(is_separator);
+    if trimmed.is_empty() || WINDOWS && trimmed.ends_with(':') { path } else { trimmed }
+}
+
+/// The place for `path` in a folder that mirrors the host. A drive or a share becomes a folder there.
+pub(crate) fn mirrored(folder: &Path, path: &Path) -> PathBuf {
+    let mut place = folder.to_owned();
+    for part in normalize(&Path::new("/").join(path)).components() {
+        match part {
+            Component::Prefix(drive) => place.push(drive.as_os_str().to_string_lossy().replace([':', '?', '\\', '/'], "_")),
+            Component::Normal(name) => place.push(name),
+            _ => {}
+        }
+    }
+    place
+}
+
+/// [`normalize`] for telling whether two paths are one. Windows takes no notice of case.
+pub(crate) fn comparable(path: &Path) -> PathBuf {
+    if WINDOWS { normalize(path.to_string_lossy().to_uppercase().as_ref()) } else { normalize(path) }
 }
 
 /// The paths that exist and match a glob.
@@ -46,7 +69,7 @@ pub(crate) fn refuse_nesting(source: &Path, target: &Path) -> Result<()> {
         let folder = path.parent().and_then(|parent| parent.canonicalize().ok());
         folder.zip(path.file_name()).map_or_else(|| normalize(path), |(folder, name)| folder.join(name))
     };
-    if real(source).starts_with(real(target)) {
+    if comparable(&real(source)).starts_with(comparable(&real(target))) {
         bail!("replacing {} would destroy the source {}", target.display(), source.display());
     }
     Ok(())

@@ -7,7 +7,7 @@ use brine_data::{Arguments, Context, Map, Result, Value, bail, map};
 use brine_state::Outcome;
 use brine_system::Foreseen;
 use brine_system::fs::{self, Attributes, Kind, Links, Replacing, Status};
-use brine_system::process::Command;
+use brine_system::process::{self, Command, Dialect};
 use tempfile::TempPath;
 
 use super::contents::Contents;
@@ -15,6 +15,7 @@ use super::diff::{self, Tolerance};
 use super::selinux::WantedLabel;
 use super::wanted::{Mode, Wanted};
 use super::{backup, paths};
+use crate::platform::refuse_on_windows;
 use crate::sources::{self, Download, Fetching, Signed, Source};
 use crate::{Plan, Reader, Writer};
 
@@ -84,6 +85,8 @@ impl Found {
 
 impl RegularFile {
     pub fn plan(self, job: &Reader, found: Found) -> Result<Plan> {
+        let has_flags = self.flags.as_ref().is_some_and(|flags| !flags.is_empty());
+        refuse_on_windows([("attrs", has_flags), ("selinux", !self.label.is_empty())])?;
         if job.host().expects_removal(&self.path) {
             return self.plan_creation(job);
         }
@@ -256,13 +259,13 @@ impl RegularFile {
         // Only its owner may read the copy: the real file may count on its directory for that.
         let attributes = Attributes { mode: attributes.mode.map(|mode| mode & 0o700), ..attributes };
         contents.write(job, &copy, Replacing { attributes, links: Links::Keep, keep_hard_links: false })?;
-        let quoted = shlex::try_quote(&copy.to_string_lossy()).context(|| "tmp_ext")?.into_owned();
-        let shell = job.grain::<Option<String>>("shell")?.unwrap_or_else(|| "/bin/sh".into());
+        let shell = job.grain::<Option<String>>("shell")?.unwrap_or_else(process::default_shell);
+        let quoted = Dialect::of(&shell)?.quote(&copy.to_string_lossy())?;
         for line in commands {
             let output =
-                Command::new(&shell).arg("-c").arg(format!("{} {quoted}", line.trim_end())).run(job.permit())?;
+                Command::in_shell(&shell, &format!("{} {quoted}", line.trim_end()))?.run(job.permit())?;
             if !output.succeeded() {
-                let said = [&output.stdout, &output.stderr].map(|text| String::from_utf8_lossy(text)).concat();
+                let said = [&output.stdout, &output.stderr].map(|text| process::decode_output(text)).concat();
                 let comment = format!("check_cmd rejected the new contents with status {}\n{said}", output.code);
                 return Ok(Some(Outcome {
                     extra: map! { "skip_watch" => true },

@@ -41,6 +41,10 @@ impl From<Parts> for WantedLabel {
 }
 
 impl WantedLabel {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// The entry for `changes`, if the file's label differs.
     pub fn changes(&self, path: &Path) -> Result<Option<(&'static str, Map)>> {
         if self.0.is_empty() {

@@ -4,9 +4,10 @@ use std::fmt;
 
 use brine_data::{Error, FromValue, Map, Result, Value, error};
 use brine_system::fs::{self, Attributes, Status};
-use brine_system::{Foreseen, accounts};
+use brine_system::{Foreseen, WINDOWS, accounts, not_on_windows};
 
 use crate::Reader;
+use crate::platform::refuse_on_windows;
 
 /// Permission bits, written in octal digits whether YAML took them for a number or for text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,6 +23,9 @@ impl Mode {
 
 impl FromValue for Mode {
     fn from_value(value: Value) -> Result<Mode> {
+        if WINDOWS {
+            return Err(not_on_windows("a mode"));
+        }
         let text = String::from_value(value)?;
         let digits = text.trim().trim_matches(['"', '\'']);
         let bits = u32::from_str_radix(digits.strip_prefix("0o").unwrap_or(digits), 8).ok();
@@ -59,7 +63,7 @@ impl ModeChoice {
 impl FromValue for ModeChoice {
     fn from_value(value: Value) -> Result<ModeChoice> {
         match value.as_str() {
-            Some(word) if word.eq_ignore_ascii_case("keep") => Ok(ModeChoice::Keep),
+            Some(word) if !WINDOWS && word.eq_ignore_ascii_case("keep") => Ok(ModeChoice::Keep),
             // What a template leaves of an unset variable.
             Some("" | "None") => Ok(ModeChoice::Any),
             _ => Mode::from_value(value).map(ModeChoice::Exactly),
@@ -75,8 +79,9 @@ struct Account {
 }
 
 impl Account {
-    fn find(given: Option<Value>, by_name: impl Fn(&str) -> Result<Option<u32>>) -> Result<Option<Account>> {
+    fn find(kind: &str, given: Option<Value>, by_name: impl Fn(&str) -> Result<Option<u32>>) -> Result<Option<Account>> {
         let Some(given) = given.filter(|given| given.is_truthy() || *given == Value::Int(0)) else { return Ok(None) };
+        refuse_on_windows([(kind, true)])?;
         let id = match &given {
             Value::Str(name) => by_name(name)?.or_else(|| name.parse().ok()),
             number => Some(u32::from_value(number.clone()).map_err(|error| error.within("user or group"))?),
@@ -95,8 +100,8 @@ pub(crate) struct Wanted {
 impl Wanted {
     /// An unknown account is not an error yet: in a dry run, an earlier state may be about to create it.
     pub fn new(job: &Reader, user: Option<Value>, group: Option<Value>, mode: Option<Mode>) -> Result<Wanted> {
-        let user = Account::find(user, |name| Ok(accounts::user_named(job.host(), name)?.map(|user| user.uid)))?;
-        let group = Account::find(group, |name| Ok(accounts::group_named(job.host(), name)?.map(|group| group.gid)))?;
+        let user = Account::find("user", user, |name| Ok(accounts::user_named(job.host(), name)?.map(|user| user.uid)))?;
+        let group = Account::find("group", group, |name| Ok(accounts::group_named(job.host(), name)?.map(|group| group.gid)))?;
         Ok(Wanted { user, group, mode })
     }
 
@@ -181,7 +186,7 @@ impl Wanted {
                 changes.insert(key, &account.given);
             }
         }
-        if let Some(mode) = self.mode.filter(|mode| mode.0 != status.mode && !status.is_link()) {
+        if let Some(mode) = self.mode.filter(|mode| mode.0 != status.mode && !status.is_link() && !WINDOWS) {
             changes.insert("mode", mode);
         }
         changes
@@ -201,11 +206,17 @@ fn unknown(kind: &str, name: &dyn fmt::Display) -> Error {
 
 /// The user's name, or the number if it has none.
 pub(crate) fn user_name(job: &Reader, uid: u32) -> Result<Value> {
+    if WINDOWS {
+        return Err(not_on_windows("a file's user"));
+    }
     Ok(accounts::user_with_id(job.host(), uid)?.map_or(uid.into(), |user| user.name.into()))
 }
 
 /// The group's name, or the number if it has none.
 pub(crate) fn group_name(job: &Reader, gid: u32) -> Result<Value> {
+    if WINDOWS {
+        return Err(not_on_windows("a file's group"));
+    }
     Ok(accounts::group_with_id(job.host(), gid)?.map_or(gid.into(), |group| group.name.into()))
 }
 

@@ -19,11 +19,19 @@ pub struct StateKind {
 
 impl StateKind {
     pub fn named(name: &str) -> Option<StateKind> {
-        let function = registry::state(name)?;
+        registry::state(name).map(StateKind::of)
+    }
+
+    /// For checking a tree, which may be meant for other hosts than this one.
+    pub fn on_any_system(name: &str) -> Option<StateKind> {
+        registry::state_on_any_system(name).map(StateKind::of)
+    }
+
+    fn of(function: &'static StateFunction) -> StateKind {
         let params = (function.declared.params)();
         let own = params.iter().map(|param| (param.name, true));
         let runners = global_arguments().filter(|name| is_global_argument(name)).map(|name| (name, false));
-        Some(StateKind { function, known: runners.chain(own).collect(), params })
+        StateKind { function, known: runners.chain(own).collect(), params }
     }
 
     pub fn declares(&self, argument: &str) -> bool {

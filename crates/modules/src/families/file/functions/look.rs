@@ -109,12 +109,17 @@ fn stats(
 ) -> Result<Map> {
     let path = paths::expand(job, &path)?;
     let status = status_of(&path, follow_symlinks)?;
-    let mut stats = map! {
-        "inode" => status.inode, "uid" => status.uid, "gid" => status.gid,
-        "group" => group_name(job, status.gid)?, "user" => user_name(job, status.uid)?,
+    let mut stats = map! { "inode" => status.inode };
+    if !brine_system::WINDOWS {
+        stats.extend(map! {
+            "uid" => status.uid, "gid" => status.gid,
+            "group" => group_name(job, status.gid)?, "user" => user_name(job, status.uid)?,
+        });
+    }
+    stats.extend(map! {
         "atime" => status.accessed, "mtime" => status.modified, "ctime" => status.changed,
         "size" => status.size, "mode" => Mode(status.mode),
-    };
+    });
     if let Some(algorithm) = hash_type.filter(|algorithm| !algorithm.is_empty()) {
         stats.insert("sum", sources::hash_file(&algorithm, &path)?);
     }

@@ -10,13 +10,13 @@ use brine_system::fs::{self, Links};
 use brine_system::private;
 
 use super::paths;
+use crate::platform::AccessRights;
 use crate::families::cp::cache;
 use crate::families::file::contents::Contents;
 use crate::families::file::diff::Tolerance;
 use crate::families::file::encoding::{Encoding, Unencodable};
 use crate::families::file::regular::{Found, RegularFile};
 use crate::families::file::selinux::Parts;
-use crate::families::file::states::Windows;
 use crate::families::file::wanted::{Mode, Wanted, group_name, user_name};
 use crate::families::user::Given;
 use crate::sources::{self, Checksum, Fetching, Signature, Signers, Source, Verification};
@@ -210,7 +210,7 @@ struct Placement {
     #[arg(default)]
     new_file_diff: bool,
     #[arg(flatten)]
-    _windows: Windows,
+    _rights: AccessRights,
 }
 
 /// Does what `file.managed` does once a template is rendered, except in a dry run. Gives `ret` with the result.

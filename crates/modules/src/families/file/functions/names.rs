@@ -1,13 +1,16 @@
 //! Paths as text. None of these looks at the host.
 
+use std::path::{PathBuf, is_separator};
+
 use brine_data::{Result, bail};
+use brine_system::WINDOWS;
 
 use crate::function;
 
 /// The part of a path after its last slash.
 #[function(tracked)]
 fn basename(path: String) -> Result<String> {
-    Ok(path.rsplit('/').next().unwrap_or_default().to_owned())
+    Ok(path.rsplit(is_separator).next().unwrap_or_default().to_owned())
 }
 
 /// The part of a path before its last slash.
@@ -21,6 +24,9 @@ fn dirname(path: String) -> Result<String> {
 fn join(#[arg(rest)] args: Vec<String>) -> Result<String> {
     if args.is_empty() {
         bail!("there is nothing to join");
+    }
+    if WINDOWS {
+        return Ok(args.iter().collect::<PathBuf>().to_string_lossy().into_owned());
     }
     let mut joined = String::new();
     for part in args {
@@ -39,7 +45,7 @@ fn join(#[arg(rest)] args: Vec<String>) -> Result<String> {
 fn normpath(path: String) -> Result<String> {
     let normal = super::paths::normalize(path.as_ref()).to_string_lossy().into_owned();
     // POSIX gives exactly two leading slashes a meaning of their own.
-    let doubled = path.starts_with("//") && !path.starts_with("///");
+    let doubled = !WINDOWS && path.starts_with("//") && !path.starts_with("///");
     Ok(match normal.as_str() {
         "" => ".".into(),
         _ if doubled => format!("/{normal}"),
@@ -54,6 +60,5 @@ fn pardir() -> Result<&'static str> {
 }
 
 pub(super) fn directory_of(path: &str) -> &str {
-    let head = path.trim_end_matches(|letter| letter != '/');
-    Some(head.trim_end_matches('/')).filter(|trimmed| !trimmed.is_empty()).unwrap_or(head)
+    super::paths::without_final_slashes(path.trim_end_matches(|letter| !is_separator(letter)))
 }

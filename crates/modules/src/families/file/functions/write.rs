@@ -3,6 +3,7 @@
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
+use brine_system::LINE_ENDING;
 use brine_data::args::OneOrMany;
 use brine_data::{Arguments, Context, Result, Value};
 use brine_system::fs::{self, Links, Replacing};
@@ -25,7 +26,7 @@ impl Lines {
     }
 
     fn text(&self) -> String {
-        self.all().iter().map(|line| format!("{line}\n")).collect()
+        self.all().iter().map(|line| format!("{line}{LINE_ENDING}")).collect()
     }
 
     fn summary(&self, verb: &str) -> String {
@@ -61,7 +62,7 @@ fn append(job: &Writer, #[arg(flatten)] lines: Lines) -> Result<String> {
         // Files of the kernel have a size, but no last byte.
         let _ = file.seek(SeekFrom::End(-1)).and_then(|_| file.read_exact(&mut last));
     }
-    let text = if last == [b'\n'] { lines.text() } else { format!("\n{}", lines.text()) };
+    let text = if last == [b'\n'] { lines.text() } else { format!("{LINE_ENDING}{}", lines.text()) };
     let mut file = fs::open_to_append(job.permit(), &path)?;
     let written = file.write_all(text.as_bytes()).inspect_err(|_| drop(file.set_len(size)));
     written.context(|| unwritable(&path))?;

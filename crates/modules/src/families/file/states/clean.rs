@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use brine_data::{Result, Value, bail};
-use brine_system::fs;
+use brine_system::{WINDOWS, fs};
 
 use crate::Reader;
 use crate::families::file::paths::{self, Patterns};
@@ -31,8 +31,8 @@ impl Keep {
         };
         for low in required.iter().filter_map(Value::as_map) {
             let text = |key: &str| low.get(key).and_then(Value::as_str).unwrap_or_default();
-            let path = paths::normalize(&paths::expand(job, text("name"))?);
-            if text("state") != "file" || !path.starts_with(paths::normalize(root)) {
+            let path = paths::comparable(&paths::expand(job, text("name"))?);
+            if text("state") != "file" || !path.starts_with(paths::comparable(root)) {
                 continue;
             }
             if text("fun") == "recurse" {
@@ -46,7 +46,7 @@ impl Keep {
     }
 
     pub fn add(&mut self, path: &Path) {
-        for part in paths::normalize(path).ancestors() {
+        for part in paths::comparable(path).ancestors() {
             if !self.paths.insert(part.to_owned()) {
                 break;
             }
@@ -55,18 +55,20 @@ impl Keep {
 
     /// What is to be removed from `root`. A directory that goes stands for all that is in it.
     pub fn strays(mut self, root: &Path, excluded: &Patterns) -> Result<Vec<PathBuf>> {
-        if paths::normalize(root).parent().is_none() {
+        if paths::comparable(root).parent().is_none() {
             bail!("refusing to clean the root directory");
         }
         let entries = if root.is_dir() { fs::walk(root, None)? } else { Vec::new() };
         for entry in &entries {
-            if excluded.matches(&entry.path.strip_prefix(root).unwrap_or(&entry.path).to_string_lossy())? {
+            let relative = entry.path.strip_prefix(root).unwrap_or(&entry.path).to_string_lossy();
+            // A pattern may be written with either slash.
+            if excluded.matches(&relative)? || WINDOWS && excluded.matches(&relative.replace('\\', "/"))? {
                 self.add(&entry.path);
             }
         }
         let mut strays: Vec<PathBuf> = Vec::new();
         for entry in entries {
-            let normal = paths::normalize(&entry.path);
+            let normal = paths::comparable(&entry.path);
             let kept = self.paths.contains(&normal) || normal.ancestors().any(|above| self.trees.contains(above));
             if !kept && !strays.last().is_some_and(|stray| entry.path.starts_with(stray)) {
                 strays.push(entry.path);

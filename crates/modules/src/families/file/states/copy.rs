@@ -7,6 +7,7 @@ use brine_state::Outcome;
 use brine_system::Foreseen;
 use brine_system::fs::{self, Attributes, Links, Replacing, Status};
 
+use crate::platform::refuse_on_windows;
 use crate::families::file::paths;
 use crate::families::file::wanted::{Mode, Wanted};
 use crate::{Plan, Reader, Writer, state};
@@ -41,6 +42,7 @@ struct Copy {
 /// Copies a file or directory of this host to `name`, unless something is there already.
 #[state(lenient)]
 fn copy(job: &Reader, #[arg(flatten)] state: Copy) -> Result<Plan> {
+    refuse_on_windows([("preserve", state.preserve)])?;
     let (mut path, source) = (paths::entry(job, &state.name)?, paths::expand(job, &state.source)?);
     let Some(original) = fs::status(&source, Links::Follow)? else { return paths::awaiting(job, &source) };
     if state.subdir && path.is_dir() {

@@ -9,7 +9,7 @@ use brine_system::Foreseen;
 use brine_system::fs::{self, Links};
 
 use super::clean::Keep;
-use super::managed::Windows;
+use crate::platform::AccessRights;
 use crate::families::beacons::WithBeacon;
 use crate::families::file::paths::{self, Patterns};
 use crate::families::file::wanted::{Mode, Wanted};
@@ -59,7 +59,7 @@ struct Directory {
     #[arg(flatten)]
     _beacon: WithBeacon,
     #[arg(flatten)]
-    _windows: Windows,
+    _rights: AccessRights,
 }
 
 /// Keeps a directory, with its owner and mode, and on request those of everything in it.

@@ -4,11 +4,13 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use brine_data::args::{self, NoEffect, OneOrMany};
+use brine_system::LINE_ENDING;
+use brine_data::args::{self, OneOrMany};
 use brine_data::{Arguments, Map, Result, Value, bail, error, map};
 use brine_render::Table;
 use brine_system::fs::Links;
 
+use crate::platform::AccessRights;
 use crate::families::beacons::WithBeacon;
 use crate::families::file::contents::Contents;
 use crate::families::file::diff::Tolerance;
@@ -101,7 +103,7 @@ struct Managed {
     #[arg(flatten)]
     _beacon: WithBeacon,
     #[arg(flatten)]
-    _windows: Windows,
+    _rights: AccessRights,
 }
 
 #[derive(Arguments)]
@@ -124,15 +126,6 @@ struct Inline {
     encoding_errors: Unencodable,
     #[arg(default = true)]
     allow_empty: bool,
-}
-
-#[derive(Arguments)]
-pub(crate) struct Windows {
-    _win_owner: NoEffect,
-    _win_perms: NoEffect,
-    _win_deny_perms: NoEffect,
-    _win_inheritance: NoEffect,
-    _win_perms_reset: NoEffect,
 }
 
 /// Keeps a file's contents, owner and mode as given. The contents come from `source`, perhaps as a template, or
@@ -320,10 +313,10 @@ impl Inline {
         };
         let mut text = String::with_capacity(parts.iter().map(|part| part.len() + 1).sum());
         for line in parts.iter().flat_map(|part| part.lines()) {
-            text.extend([line, "\n"]);
+            text.extend([line, LINE_ENDING]);
         }
         if !self.contents_newline {
-            text.truncate(text.trim_end_matches('\n').len());
+            text.truncate(text.trim_end_matches(LINE_ENDING).len());
         }
         if let Some(template) = template {
             let label = format!("the contents of {}", path.display());

@@ -14,8 +14,6 @@ mod serialize;
 mod symlink;
 mod tidy;
 
-pub(super) use managed::Windows;
-
 use super::patch;
 use crate::StateFunction;
 

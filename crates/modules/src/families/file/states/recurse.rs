@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
+use brine_system::{not_on_windows, portable};
 use brine_data::args::{self, NoEffect, OneOrMany, Strictness};
 use brine_data::{Args, Arguments, ErrorKind, Map, Result, Value, bail, map};
 use brine_state::{Outcome, Verdict};
@@ -12,8 +13,9 @@ use foldhash::fast::RandomState;
 
 use super::clean::Keep;
 use super::directory;
-use super::managed::{self, Origin, Template, Windows};
+use super::managed::{self, Origin, Template};
 use super::symlink::Link;
+use crate::platform::AccessRights;
 use crate::families::file::paths::{self, Patterns};
 use crate::families::file::regular::{Found, RegularFile};
 use crate::families::file::selinux::WantedLabel;
@@ -87,7 +89,7 @@ struct Recurse {
     #[arg(default)]
     selinux: WantedLabel,
     #[arg(flatten)]
-    _windows: Windows,
+    _rights: AccessRights,
 }
 
 #[derive(Default)]
@@ -180,6 +182,9 @@ impl Selection {
             let shallow = self.maxdepth.is_none_or(|depth| relative.matches('/').count() <= depth);
             let below_link = links.iter().any(|(link, _)| link != path && Path::new(path).starts_with(link));
             let chosen = within && shallow && !below_link && included.admits(relative, &excluded)?;
+            if chosen && !relative.split('/').all(portable::is_plain_name) {
+                return Err(not_on_windows(format_args!("the name of salt://{path}")));
+            }
             Ok(Some(root.join(relative)).filter(|destination| chosen && !layout.is_taken(destination)))
         };
         for (path, target) in links {

@@ -1,5 +1,6 @@
 //! `file.serialize` and `file.decode`: files made from data.
 
+use brine_system::with_line_endings;
 use brine_data::args::{OneOrMany, Unsupported};
 use brine_data::merge::{self, Lists};
 use brine_data::{Arguments, FromValue, Map, Result, Value, bail, base64, digest, error, map, python};
@@ -137,7 +138,7 @@ fn write(format: &str, data: &Value, state: &Serialize) -> Result<Vec<u8>> {
     options.extend(state.serializer_opts.0.iter().flatten());
     match serializers::serialize(format, data, options)? {
         Value::Bytes(bytes) => Ok(bytes),
-        text => state.encoding.unwrap_or_default().encode(&format!("{text}\n"), state.encoding_errors),
+        text => state.encoding.unwrap_or_default().encode(&with_line_endings(&format!("{text}\n")), state.encoding_errors),
     }
 }
 

@@ -8,7 +8,7 @@ use brine_state::Outcome;
 use brine_system::Foreseen;
 use brine_system::fs::{self, Links, Status};
 
-use super::managed::Windows;
+use crate::platform::{AccessRights, refuse_on_windows};
 use crate::families::file::paths;
 use crate::families::file::wanted::{Mode, Wanted, group_name, user_name};
 use crate::{Plan, Reader, Writer, state};
@@ -43,12 +43,13 @@ struct Symlink {
     owner: Option<Value>,
     _follow_symlinks: NoEffect,
     #[arg(flatten)]
-    _windows: Windows,
+    _rights: AccessRights,
 }
 
 /// Keeps `name` a symbolic link to `target`, which need not exist.
 #[state(lenient)]
 fn symlink(job: &Reader, #[arg(flatten)] state: Symlink) -> Result<Plan> {
+    refuse_on_windows([("inherit_user_and_group", state.inherit_user_and_group)])?;
     let path = paths::entry(job, &state.name)?;
     let found = fs::status(&path, Links::Keep)?;
     let (mut user, mut group) = (state.user.or(state.owner), state.group);
@@ -138,7 +139,7 @@ impl Link {
 
 /// Where `backupname` puts what is at `path`: a bare name stays in the same directory.
 pub(super) fn backup_path(job: &Reader, path: &Path, name: &str, force: bool) -> Result<PathBuf> {
-    let aside = if name.contains('/') { paths::entry(job, name)? } else { path.with_file_name(name) };
+    let aside = if name.contains(std::path::is_separator) { paths::entry(job, name)? } else { path.with_file_name(name) };
     if name.is_empty() || paths::normalize(path).starts_with(paths::normalize(&aside)) {
         bail!("'{name}' cannot be the backupname of {}", path.display());
     }
