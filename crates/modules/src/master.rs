@@ -1,8 +1,8 @@
 //! Running the commands of a master on this host, whose configuration is in the same folder as this job's.
 
-use brine_system::WINDOWS;
 use brine_config::Flavor;
 use brine_data::{Context, Result, Value, bail, json};
+use brine_system::WINDOWS;
 use brine_system::process::Command;
 
 use crate::Writer;

@@ -10,11 +10,13 @@ const MODULES_ON_WINDOWS: &str = "archive beacon beacons cache cmd config cp def
     sdb service slsutil state stateconf sys test";
 
 /// The functions and states of those modules that need Unix.
-const NOT_ON_WINDOWS: &str = "archive.cmd_unzip archive.cmd_zip archive.gunzip archive.gzip archive.rar archive.tar \
-    archive.unrar cmd.run_chroot cmd.shells file.chattr file.check_perms file.chgrp file.chown file.get_devmm \
-    file.get_gid file.get_group file.get_mode file.get_selinux_context file.get_uid file.get_user file.gid_to_group \
-    file.group_to_gid file.lchown file.lsattr file.mknod file.restorecon file.set_mode file.set_selinux_context \
-    file.statvfs file.uid_to_user file.user_to_uid NETWORK \
+const NOT_ON_WINDOWS: &str = "archive.cmd_unzip archive.cmd_zip archive.gunzip archive.gzip archive.tar \
+    cmd.run_chroot cmd.shells file.chattr file.check_perms file.chgrp file.chown file.get_devmm \
+    file.get_gid file.get_group file.get_mode file.get_selinux_context file.get_uid file.get_user file.gid_to_group file.grep \
+    file.group_to_gid file.lchown file.lsattr file.mknod file.restorecon file.sed file.sed_contains \
+    file.set_mode file.set_selinux_context \
+    file.statvfs file.uid_to_user file.user_to_uid network.active_tcp network.arp network.dig \
+    network.get_route network.ip_neighs network.ip_neighs6 network.mod_hostname network.netstat network.ping network.routes \
     service.get_static service.mask service.masked service.offline service.show service.systemctl_reload \
     service.unmask service.unmasked";
 

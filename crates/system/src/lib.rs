@@ -26,9 +26,9 @@ pub mod watch;
 mod windows;
 
 pub use host::{Foreseen, Host, Permit};
+pub use native::{console, ipc, lock, portable, signals};
 pub use os::{LINE_ENDING, Signal, Stamp, WINDOWS, not_on_windows, with_line_endings};
 #[cfg(unix)]
 use unix as native;
 #[cfg(windows)]
 use windows as native;
-pub use native::{console, ipc, lock, portable, signals};

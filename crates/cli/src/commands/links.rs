@@ -54,7 +54,5 @@ fn replace(link: &Path, program: &Path) -> Result<()> {
         return Ok(());
     }
     let removed = if link.is_symlink() { std::fs::remove_file(link) } else { Ok(()) };
-    removed
-        .and_then(|()| portable::link_program(program, link))
-        .context(|| format!("cannot link {}", link.display()))
+    removed.and_then(|()| portable::link_program(program, link)).context(|| format!("cannot link {}", link.display()))
 }

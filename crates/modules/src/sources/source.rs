@@ -3,10 +3,10 @@
 use std::fmt;
 use std::path::{Path, PathBuf, is_separator};
 
-use brine_system::{WINDOWS, portable};
 use brine_cache::FileInfo;
 use brine_data::{Context, Error, Result, bail, error};
 use brine_system::fs::{self, Links};
+use brine_system::{WINDOWS, portable};
 use percent_encoding::percent_decode_str;
 
 use super::{Download, Fetching, http};
@@ -47,7 +47,8 @@ impl Source {
 
     /// The last part of the path, without any query.
     pub fn file_name(&self) -> String {
-        let last = |path: &str| path.trim_end_matches(is_separator).rsplit(is_separator).next().unwrap_or("").to_owned();
+        let last =
+            |path: &str| path.trim_end_matches(is_separator).rsplit(is_separator).next().unwrap_or("").to_owned();
         let name: String = match self {
             Source::Tree { path, .. } => last(path),
             Source::Local(path) => last(&path.to_string_lossy()),

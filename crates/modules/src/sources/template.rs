@@ -1,7 +1,7 @@
 //! Files rendered as templates.
 
-use brine_system::{WINDOWS, with_line_endings};
 use brine_data::{Map, Result, Value, bail};
+use brine_system::{WINDOWS, with_line_endings};
 
 use super::Source;
 use crate::{Purpose, Reader, RenderRequest};

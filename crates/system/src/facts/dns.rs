@@ -54,7 +54,8 @@ pub fn names(addresses: &[IpAddr]) -> Vec<String> {
 }
 
 fn resolve(name: &str, address: i32, flags: i32) -> Vec<AddrInfo> {
-    let (host, hints) = (name.to_owned(), AddrInfoHints { flags, address, socktype: numbers::SOCK_STREAM, protocol: 0 });
+    let (host, hints) =
+        (name.to_owned(), AddrInfoHints { flags, address, socktype: numbers::SOCK_STREAM, protocol: 0 });
     let lookup = move || Some(dns_lookup::getaddrinfo(Some(&host), None, Some(hints)).ok()?.flatten().collect());
     bounded(name, lookup).unwrap_or_default()
 }

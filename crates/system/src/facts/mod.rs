@@ -2,9 +2,9 @@
 
 pub mod dns;
 #[cfg(unix)]
-mod interfaces;
-#[cfg(unix)]
 pub mod hardware;
+#[cfg(unix)]
+mod interfaces;
 pub mod network;
 #[cfg(unix)]
 pub mod os;

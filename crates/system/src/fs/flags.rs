@@ -4,8 +4,8 @@ use std::path::Path;
 
 use brine_data::{Result, bail};
 
-use crate::{Permit, WINDOWS, not_on_windows};
 use crate::process::Command;
+use crate::{Permit, WINDOWS, not_on_windows};
 
 pub fn get(path: &Path) -> Result<String> {
     refuse_on_windows()?;

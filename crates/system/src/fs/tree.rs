@@ -18,8 +18,7 @@ pub fn remove(_permit: &Permit, path: &Path) -> Result<bool> {
 }
 
 pub fn remove_empty_dir(_permit: &Permit, path: &Path) -> Result<()> {
-    native::remove_empty_dir(path)
-        .context(|| format!("cannot remove {}", path.display()))
+    native::remove_empty_dir(path).context(|| format!("cannot remove {}", path.display()))
 }
 
 /// Renames within one file system.

@@ -35,7 +35,9 @@ impl Dialect {
             Dialect::Posix if let Ok(quoted) = shlex::try_quote(path) => quoted.into_owned(),
             Dialect::Cmd if !path.contains(['"', '%', '\0']) => format!("\"{path}\""),
             // It takes typographic quotes for plain ones.
-            Dialect::PowerShell if !path.contains(['‘', '’', '‚', '‛']) => format!("'{}'", path.replace('\'', "''")),
+            Dialect::PowerShell if !path.contains(['‘', '’', '‚', '‛']) => {
+                format!("'{}'", path.replace('\'', "''"))
+            }
             _ => bail!("{path:?} cannot be put into a command"),
         })
     }

@@ -12,8 +12,8 @@ use brine_data::{Result, bail};
 
 pub use image::Image;
 
-use crate::{Permit, WINDOWS, portable};
 use crate::process::{Command, operand, which};
+use crate::{Permit, WINDOWS, portable};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Status {
@@ -78,19 +78,23 @@ impl Init {
             Init::Systemd => systemd::status(service(name)?),
             Init::SystemdOffline => systemd::offline_status(service(name)?),
             Init::SysV => sysv::status(service(name)?),
- Init::Windows => windows::status(name),
+            Init::Windows => windows::status(name),
         }
     }
 
     pub fn list(self, selection: Selection) -> Result<BTreeSet<String>> {
-        match self { Init::SysV => sysv::list(selection), Init::Windows => windows::list(selection), Init::Systemd | Init::SystemdOffline => systemd::list(selection), }
+        match self {
+            Init::SysV => sysv::list(selection),
+            Init::Windows => windows::list(selection),
+            Init::Systemd | Init::SystemdOffline => systemd::list(selection),
+        }
     }
 
     /// Unless `wait` is set, systemd only queues the action.
     pub fn perform(self, permit: &Permit, action: Action, name: &str, wait: bool) -> Result<()> {
         match self {
             Init::SysV => sysv::perform(permit, action, service(name)?),
- Init::Windows => windows::perform(permit, action, name, windows::USUAL_PATIENCE),
+            Init::Windows => windows::perform(permit, action, name, windows::USUAL_PATIENCE),
             Init::SystemdOffline if !matches!(action, Action::Enable | Action::Disable) => {
                 bail!("cannot {} {name}: systemd is not running", action.verb())
             }

@@ -151,6 +151,8 @@ pub fn perform(permit: &Permit, action: Action, name: &str, patience: Duration) 
         Action::Start | Action::Restart | Action::FullRestart | Action::ForceReload => {
             if action != Action::Start {
                 switch(name, Order::Stop, patience)?;
+            } else if standing.state == RUNNING {
+                return Ok(());
             }
             // As in Salt, asking for a start overrules "disabled".
             if record.start == DISABLED {

@@ -25,7 +25,8 @@ pub fn takes_sequences() -> bool {
     // SAFETY: the calls take a handle, which they check, and write one number.
     let enable = |stream| unsafe {
         let (console, mut mode) = (GetStdHandle(stream), 0);
-        GetConsoleMode(console, &mut mode) != 0 && SetConsoleMode(console, mode | ENABLE_VIRTUAL_TERMINAL_PROCESSING) != 0
+        GetConsoleMode(console, &mut mode) != 0
+            && SetConsoleMode(console, mode | ENABLE_VIRTUAL_TERMINAL_PROCESSING) != 0
     };
     enable(STD_OUTPUT_HANDLE) | enable(STD_ERROR_HANDLE)
 }

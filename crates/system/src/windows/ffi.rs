@@ -40,7 +40,8 @@ pub unsafe fn text_at(start: *const u16) -> String {
         return String::new();
     }
     // SAFETY: the caller vouches for every unit up to the NUL.
-    let units: Vec<u16> = (0..).map(|at| unsafe { start.add(at).read_unaligned() }).take_while(|unit| *unit != 0).collect();
+    let units: Vec<u16> =
+        (0..).map(|at| unsafe { start.add(at).read_unaligned() }).take_while(|unit| *unit != 0).collect();
     String::from_utf16_lossy(&units)
 }
 

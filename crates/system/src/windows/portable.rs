@@ -15,9 +15,9 @@ use windows_sys::Win32::Storage::FileSystem::{
 };
 use windows_sys::Win32::System::Threading::CREATE_NEW_PROCESS_GROUP;
 
+use super::ffi;
 pub use super::private::{create_log_dir, open_log};
 pub use super::security::is_privileged;
-use super::ffi;
 use crate::Stamp;
 
 /// `read_exact_at` and `write_all_at`. They move the file's cursor.
@@ -133,7 +133,8 @@ pub fn stored_authorities() -> Vec<Vec<u8>> {
         }
         let mut next = CertEnumCertificatesInStore(store, std::ptr::null());
         while let Some(certificate) = next.as_ref() {
-            found.push(std::slice::from_raw_parts(certificate.pbCertEncoded, certificate.cbCertEncoded as usize).into());
+            found
+                .push(std::slice::from_raw_parts(certificate.pbCertEncoded, certificate.cbCertEncoded as usize).into());
             next = CertEnumCertificatesInStore(store, next);
         }
         CertCloseStore(store, 0);

@@ -44,7 +44,8 @@ pub fn create_with(path: &Path, access: u32, disposition: u32, flags: u32, right
     let (name, shared) = (ffi::wide_path(path)?, FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE);
     // SAFETY: the name ends in a NUL, the descriptor outlives the call, and a valid handle is new and unowned.
     unsafe {
-        match CreateFileW(name.as_ptr(), access, shared, &rights.attributes(), disposition, flags, std::ptr::null_mut()) {
+        match CreateFileW(name.as_ptr(), access, shared, &rights.attributes(), disposition, flags, std::ptr::null_mut())
+        {
             INVALID_HANDLE_VALUE => Err(io::Error::last_os_error()),
             handle => Ok(File::from_raw_handle(handle)),
         }
@@ -118,10 +119,12 @@ pub fn guard_root(root: &Path) -> Result<()> {
     }
     let search = || {
         let entries = crate::fs::walk(root, None)?;
-        entries.iter().try_for_each(|entry| refuse_foreign(&entry.path).or_else(|error| match entry.path.exists() {
-            true => Err(error),
-            false => Ok(()),
-        }))
+        entries.iter().try_for_each(|entry| {
+            refuse_foreign(&entry.path).or_else(|error| match entry.path.exists() {
+                true => Err(error),
+                false => Ok(()),
+            })
+        })
     };
     search()?;
     Descriptor::private().and_then(|private| private.impose(root)).context(guarding)?;

@@ -45,7 +45,8 @@ impl Process {
         let [started, ended, kernel, user] = &mut times;
         // SAFETY: a handle that is not null is new and unowned, and each time has its own place.
         let handle = unsafe {
-            let handle = OpenProcess(PROCESS_TERMINATE | PROCESS_QUERY_LIMITED_INFORMATION | PROCESS_SYNCHRONIZE, 0, id);
+            let handle =
+                OpenProcess(PROCESS_TERMINATE | PROCESS_QUERY_LIMITED_INFORMATION | PROCESS_SYNCHRONIZE, 0, id);
             ffi::check((!handle.is_null()).into())?;
             let handle = OwnedHandle::from_raw_handle(handle);
             ffi::check(GetProcessTimes(handle.as_raw_handle(), started, ended, kernel, user))?;
@@ -92,7 +93,9 @@ pub fn end_tree(root: u32) -> io::Result<bool> {
         }
     }
     // Their files stay in use until they are quite gone.
-    tree.iter().filter(|process| process.id != std::process::id()).for_each(|process| _ = process.is_running_after(2000));
+    tree.iter()
+        .filter(|process| process.id != std::process::id())
+        .for_each(|process| _ = process.is_running_after(2000));
     Ok(true)
 }
 

@@ -63,7 +63,8 @@ pub fn read(key: &Key, name: &str) -> io::Result<(u32, Vec<u8>)> {
     loop {
         let (mut kind, mut size) = (0, bytes.len() as u32);
         // SAFETY: the name ends in a NUL, and the call writes no more bytes than it is told there are.
-        let number = unsafe { RegQueryValueExW(key.0, name.as_ptr(), null(), &mut kind, bytes.as_mut_ptr(), &mut size) };
+        let number =
+            unsafe { RegQueryValueExW(key.0, name.as_ptr(), null(), &mut kind, bytes.as_mut_ptr(), &mut size) };
         bytes.resize(size as usize, 0);
         if number != ERROR_MORE_DATA {
             return ffi::status(number).map(|()| (kind, bytes));
@@ -75,14 +76,18 @@ pub fn read(key: &Key, name: &str) -> io::Result<(u32, Vec<u8>)> {
 pub fn key_names(key: &Key) -> io::Result<Vec<String>> {
     let key = open(key, KEY_ENUMERATE_SUB_KEYS)?;
     // SAFETY: `names` gives room for as many units as it says.
-    names(|index, name, room| unsafe { RegEnumKeyExW(key.0, index, name, room, null(), null_mut(), null_mut(), null_mut()) })
+    names(|index, name, room| unsafe {
+        RegEnumKeyExW(key.0, index, name, room, null(), null_mut(), null_mut(), null_mut())
+    })
 }
 
 #[allow(unsafe_code)]
 pub fn value_names(key: &Key) -> io::Result<Vec<String>> {
     let key = open(key, KEY_QUERY_VALUE)?;
     // SAFETY: `names` gives room for as many units as it says.
-    names(|index, name, room| unsafe { RegEnumValueW(key.0, index, name, room, null(), null_mut(), null_mut(), null_mut()) })
+    names(|index, name, room| unsafe {
+        RegEnumValueW(key.0, index, name, room, null(), null_mut(), null_mut(), null_mut())
+    })
 }
 
 fn names(name_at: impl Fn(u32, *mut u16, &mut u32) -> u32) -> io::Result<Vec<String>> {
@@ -102,7 +107,17 @@ pub fn write(key: &Key, name: &str, kind: u32, bytes: &[u8], volatile: bool) -> 
     let size = u32::try_from(bytes.len()).map_err(io::Error::other)?;
     // SAFETY: both names end in a NUL, and `size` is that of `bytes`.
     unsafe {
-        ffi::status(RegCreateKeyExW(root(key), path.as_ptr(), 0, null(), options, access, null(), &mut made, null_mut()))?;
+        ffi::status(RegCreateKeyExW(
+            root(key),
+            path.as_ptr(),
+            0,
+            null(),
+            options,
+            access,
+            null(),
+            &mut made,
+            null_mut(),
+        ))?;
         let made = Open(made);
         ffi::status(RegSetValueExW(made.0, name.as_ptr(), 0, kind, bytes.as_ptr(), size))
     }

@@ -46,7 +46,13 @@ pub fn own_sid() -> Option<&'static str> {
         unsafe {
             ffi::check(OpenProcessToken(GetCurrentProcess(), TOKEN_QUERY, &mut token))?;
             let token = OwnedHandle::from_raw_handle(token);
-            ffi::check(GetTokenInformation(token.as_raw_handle(), TokenUser, user.as_mut_ptr().cast(), SIZE, &mut used))?;
+            ffi::check(GetTokenInformation(
+                token.as_raw_handle(),
+                TokenUser,
+                user.as_mut_ptr().cast(),
+                SIZE,
+                &mut used,
+            ))?;
             spelt((*user.as_ptr().cast::<TOKEN_USER>()).User.Sid)
         }
     }
@@ -121,7 +127,15 @@ impl Descriptor {
         // SAFETY: `list` points into the descriptor, which is valid until drop.
         unsafe {
             ffi::check(GetSecurityDescriptorDacl(self.0, &mut is_present, &mut list, &mut is_default))?;
-            ffi::status(SetNamedSecurityInfoW(path.as_ptr(), SE_FILE_OBJECT, parts, null_mut(), null_mut(), list, null()))
+            ffi::status(SetNamedSecurityInfoW(
+                path.as_ptr(),
+                SE_FILE_OBJECT,
+                parts,
+                null_mut(),
+                null_mut(),
+                list,
+                null(),
+            ))
         }
     }
 }

@@ -37,7 +37,8 @@ impl Handle {
     fn optional(&self, level: u32) -> Option<Vec<u64>> {
         let mut room = ffi::room(LARGEST_RECORD);
         // SAFETY: the call writes no more bytes than it is told there are.
-        let found = unsafe { api::QueryServiceConfig2W(self.0, level, room.as_mut_ptr().cast(), LARGEST_RECORD, &mut 0) };
+        let found =
+            unsafe { api::QueryServiceConfig2W(self.0, level, room.as_mut_ptr().cast(), LARGEST_RECORD, &mut 0) };
         (found != 0).then_some(room)
     }
 
@@ -54,7 +55,8 @@ impl Handle {
         }
         if let Some(pause) = settings.revival {
             let mut restart = api::SC_ACTION { Type: api::SC_ACTION_RESTART, Delay: pause.as_millis() as u32 };
-            let actions = api::SERVICE_FAILURE_ACTIONSW { cActions: 1, lpsaActions: &mut restart, ..Default::default() };
+            let actions =
+                api::SERVICE_FAILURE_ACTIONSW { cActions: 1, lpsaActions: &mut restart, ..Default::default() };
             set(api::SERVICE_CONFIG_FAILURE_ACTIONS, (&raw const actions).cast())?;
         }
         Ok(())
@@ -83,7 +85,8 @@ pub fn list() -> io::Result<Vec<Listed>> {
         let (kinds, states) = (api::SERVICE_WIN32, api::SERVICE_STATE_ALL);
         // SAFETY: the call writes `count` entries at the start of the room, and their names behind them.
         unsafe {
-            let listed = api::EnumServicesStatusW(manager.0, kinds, states, start, SIZE, &mut 0, &mut count, &mut resume);
+            let listed =
+                api::EnumServicesStatusW(manager.0, kinds, states, start, SIZE, &mut 0, &mut count, &mut resume);
             let has_more = match ffi::check(listed) {
                 Err(error) if ffi::is(&error, ERROR_MORE_DATA) && count > 0 => true,
                 listed => listed.map(|()| false)?,
@@ -128,7 +131,8 @@ pub fn record(name: &str) -> io::Result<Record> {
             next = next.add(name.encode_utf16().count() + 1);
             dependencies.push(name);
         }
-        let described = |room: Vec<u64>| ffi::text_at((*room.as_ptr().cast::<api::SERVICE_DESCRIPTIONW>()).lpDescription);
+        let described =
+            |room: Vec<u64>| ffi::text_at((*room.as_ptr().cast::<api::SERVICE_DESCRIPTIONW>()).lpDescription);
         Ok(Record {
             command_line: ffi::text_at(config.lpBinaryPathName),
             display_name: ffi::text_at(config.lpDisplayName),
@@ -168,11 +172,13 @@ pub fn order(name: &str, order: Order) -> io::Result<()> {
 /// Changes a service, or with `is_new` creates it.
 #[allow(unsafe_code)]
 pub fn configure(name: &str, settings: &Settings, is_new: bool) -> io::Result<()> {
-    let texts = [&settings.command_line, &settings.group, &settings.account, &settings.password, &settings.display_name];
+    let texts =
+        [&settings.command_line, &settings.group, &settings.account, &settings.password, &settings.display_name];
     let texts = texts.into_iter().map(optional_text).collect::<io::Result<Vec<_>>>()?;
     let pointer = |text: &Option<Vec<u16>>| text.as_ref().map_or(null(), Vec::as_ptr);
     let [line, group, account, password, shown] = std::array::from_fn(|index| pointer(&texts[index]));
-    let listed = |names: &Vec<String>| names.iter().map(ffi::wide).chain([Ok(vec![0, 0])]).collect::<io::Result<Vec<_>>>();
+    let listed =
+        |names: &Vec<String>| names.iter().map(ffi::wide).chain([Ok(vec![0, 0])]).collect::<io::Result<Vec<_>>>();
     let dependencies = settings.dependencies.as_ref().map(listed).transpose()?.map(|names| names.concat());
     let needs = pointer(&dependencies);
     let [kind, start, errors] =

@@ -9,7 +9,9 @@ use brine_data::{Context, Result};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use windows_sys::Win32::Foundation::{ERROR_CALL_NOT_IMPLEMENTED, ERROR_SERVICE_SPECIFIC_ERROR, NO_ERROR};
-use windows_sys::Win32::System::EventLog::{DeregisterEventSource, EVENTLOG_ERROR_TYPE, RegisterEventSourceW, ReportEventW};
+use windows_sys::Win32::System::EventLog::{
+    DeregisterEventSource, EVENTLOG_ERROR_TYPE, RegisterEventSourceW, ReportEventW,
+};
 use windows_sys::Win32::System::Services::{
     RegisterServiceCtrlHandlerExW, SERVICE_ACCEPT_PARAMCHANGE, SERVICE_ACCEPT_SHUTDOWN, SERVICE_ACCEPT_STOP,
     SERVICE_CONTROL_INTERROGATE, SERVICE_CONTROL_PARAMCHANGE, SERVICE_CONTROL_SHUTDOWN, SERVICE_CONTROL_STOP,
@@ -100,7 +102,9 @@ extern "system" fn obey(order: u32, _kind: u32, _data: *mut c_void, _context: *m
 #[allow(unsafe_code)]
 fn report(state: u32, failed: bool) {
     let mut standing = STANDING.lock();
-    let Some((handle, reported)) = standing.as_mut().filter(|(_, reported)| *reported != SERVICE_STOPPED) else { return };
+    let Some((handle, reported)) = standing.as_mut().filter(|(_, reported)| *reported != SERVICE_STOPPED) else {
+        return;
+    };
     *reported = state;
     let orders = SERVICE_ACCEPT_STOP | SERVICE_ACCEPT_SHUTDOWN | SERVICE_ACCEPT_PARAMCHANGE;
     let status = SERVICE_STATUS {

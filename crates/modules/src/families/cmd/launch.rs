@@ -8,11 +8,13 @@ use std::time::Duration;
 
 use brine_data::args::{NoEffect, OneOrMany, ParamKind};
 use brine_data::{Args, Arguments, FromValue, Map, Result, Value, bail, error, glob, map};
-use brine_system::process::{self, Command, Output};
+use brine_system::WINDOWS;
+use brine_system::process::{self, Command, Output, environment};
 use brine_system::settings::jail::Jail;
 use parking_lot::Mutex;
 
 use super::{CommaList, split_words};
+use crate::platform::OnWindows;
 use crate::{Caller, Purpose, Reader, RenderRequest, Scope, Writer};
 
 #[derive(Arguments, Clone)]
@@ -25,7 +27,7 @@ pub(super) struct Launch {
     pub runas: Option<String>,
     /// The primary group to run with.
     pub group: Option<String>,
-    /// By default the `shell` grain.
+    /// By default the `shell` grain. On Windows `cmd`, `powershell` or `pwsh`.
     pub shell: Option<String>,
     /// Whether a shell reads the line. By default it does for states and on the command line, but not in templates.
     pub python_shell: Option<bool>,
@@ -41,7 +43,7 @@ pub(super) struct Launch {
     pub rstrip: bool,
     /// In octal.
     pub umask: Option<String>,
-    /// The encoding of the output, if it is not UTF-8.
+    /// The encoding of the output, if it is not UTF-8 or, on Windows, the console's code page.
     pub output_encoding: Option<String>,
     /// Output is never logged.
     _output_loglevel: NoEffect,
@@ -65,7 +67,8 @@ pub(super) struct Launch {
     #[arg(default)]
     pub bg: bool,
     _password: NoEffect,
-    _encoded_cmd: NoEffect,
+    /// Windows: the command is for PowerShell, in base64 of UTF-16.
+    pub encoded_cmd: OnWindows<bool>,
     /// Goes before the rest of `PATH`.
     pub prepend_path: Option<String>,
     /// Statuses that are reported as 0.
@@ -77,7 +80,8 @@ pub(super) struct Launch {
     /// Leaves `\n` in `stdin` as it is.
     #[arg(default)]
     pub stdin_raw_newlines: bool,
-    _windows_codepage: NoEffect,
+    /// Windows: the code page of the console while the command runs.
+    windows_codepage: OnWindows<u32>,
     /// Further pillar data for `template`.
     #[arg(default)]
     pillar: Map,
@@ -114,7 +118,7 @@ impl Launch {
         job.with_scope(scope)
     }
 
-    fn rendered(&mut self, job: &Writer, mut line: Line) -> Result<Line> {
+    pub fn rendered(&mut self, job: &Writer, mut line: Line) -> Result<Line> {
         if let Some(engine) = self.template.take().filter(|engine| !engine.is_empty()) {
             let job = self.for_template(job);
             let render = |text: String| render(&job, &engine, self.saltenv.clone(), &text);
@@ -129,6 +133,7 @@ impl Launch {
 
     /// Runs a line below another root, to which `runas`, `group`, `shell` and `cwd` then refer.
     pub fn run_below(mut self, job: &Writer, root: &Path, binds: &[String], line: Line) -> Result<Finished> {
+        crate::platform::refuse_on_windows([("root", true)])?;
         let line = match self.rendered(job, line)? {
             Line::Text(text) => text,
             Line::Words(words) => {
@@ -145,8 +150,12 @@ impl Launch {
     pub fn run(mut self, job: &Writer, line: Line) -> Result<Finished> {
         let line = self.rendered(job, line)?;
         let by_default = job.scope().caller == Caller::User || job.option::<Option<bool>>("cmd_safe")? == Some(false);
+        let in_shell = self.python_shell.unwrap_or(by_default);
+        if WINDOWS {
+            return self.run_command(job, super::windows::for_line(job, &self, line, in_shell)?);
+        }
         let words = match line {
-            Line::Text(text) if self.python_shell.unwrap_or(by_default) => vec![self.shell(job)?, "-c".into(), text],
+            Line::Text(text) if in_shell => vec![self.shell(job)?, "-c".into(), text],
             Line::Text(text) => split_words(&text)?,
             Line::Words(words) => words,
         };
@@ -154,7 +163,12 @@ impl Launch {
     }
 
     pub fn run_words(&self, job: &Writer, words: &[String]) -> Result<Finished> {
-        let command = self.command(job, words)?;
+        self.run_command(job, from_words(words)?)
+    }
+
+    /// `bare` has only a program and its arguments.
+    pub fn run_command(&self, job: &Writer, bare: Command) -> Result<Finished> {
+        let command = self.command(job, bare)?;
         if self.bg {
             return Ok(Finished { pid: command.start(job.permit())?, ..Finished::default() });
         }
@@ -185,8 +199,7 @@ impl Launch {
         }
     }
 
-    fn command(&self, job: &Reader, words: &[String]) -> Result<Command> {
-        let (program, args) = words.split_first().ok_or_else(|| error!("the command is empty"))?;
+    fn command(&self, job: &Reader, bare: Command) -> Result<Command> {
         let stdin = self.stdin.as_ref().map(|text| match self.stdin_raw_newlines {
             true => text.clone().into_bytes(),
             false => text.replace("\\n", "\n").into_bytes(),
@@ -204,13 +217,15 @@ impl Launch {
             group: given(&self.group),
             umask: umask.transpose()?,
             timeout: self.timeout.filter(|limit| !limit.is_zero()),
-            ..Command::new(program).args(args).envs(self.env.0.iter().cloned())
+            code_page: self.windows_codepage.0,
+            ..bare.envs(self.env.0.iter().cloned())
         };
         let command = logged_in(job, command, self.user(job), || self.shell(job))?;
         let Some(mut path) = given(&self.prepend_path).map(OsString::from) else { return Ok(command) };
-        let own = command.env.iter().rfind(|(name, _)| name == "PATH").map(|(_, value)| value.clone());
+        let is_path = |name: &OsString| environment::usual_name(&name.to_string_lossy()) == "PATH";
+        let own = command.env.iter().rfind(|(name, _)| is_path(name)).map(|(_, value)| value.clone());
         if let Some(rest) = own.or_else(|| std::env::var_os("PATH")) {
-            path.extend([":".into(), rest]);
+            path.extend([if WINDOWS { ";" } else { ":" }.into(), rest]);
         }
         Ok(command.env("PATH", path))
     }
@@ -234,28 +249,31 @@ impl Launch {
 
     fn decode(&self, bytes: &[u8]) -> Result<String> {
         let text = match given(&self.output_encoding) {
-            None => String::from_utf8_lossy(bytes),
-            Some(label) => {
-                super::tool::encoding_named(&label)
-                    .ok_or_else(|| error!("the command ran, but '{label}' is not a known encoding"))?
-                    .decode(bytes)
-                    .0
+            None => {
+                let in_own_page = self.windows_codepage.0.and_then(|page| process::decode_code_page(page, bytes));
+                in_own_page.unwrap_or_else(|| process::decode_output(bytes))
             }
+            Some(label) => super::tool::decode_as(&label, bytes)
+                .ok_or_else(|| error!("the command ran, but '{label}' is not a known encoding"))?,
         };
         Ok(if self.rstrip { text.trim_end() } else { &text }.to_owned())
     }
 }
 
 impl Line {
+    pub fn joined(&self) -> String {
+        match self {
+            Line::Text(text) => text.clone(),
+            Line::Words(words) => words.join(" "),
+        }
+    }
+
     /// Holds a command that was sent to the minion against `cmd_blacklist_glob` and `cmd_whitelist_glob`.
     pub fn checked(self, job: &Writer) -> Result<Line> {
         if job.scope().caller != Caller::User {
             return Ok(self);
         }
-        let text = match &self {
-            Line::Text(text) => text.clone(),
-            Line::Words(words) => words.join(" "),
-        };
+        let text = self.joined();
         let patterns = |key: &str| OneOrMany::<String>::from_value(job.call("config.get", Args::positional([key]))?);
         let matching = |key: &str| -> Result<Option<bool>> {
             let patterns: Vec<String> = patterns(key)?.0.into_iter().filter(|pattern| !pattern.is_empty()).collect();
@@ -305,6 +323,11 @@ impl From<Finished> for Map {
     }
 }
 
+pub(super) fn from_words(words: &[String]) -> Result<Command> {
+    let (program, args) = words.split_first().ok_or_else(|| error!("the command is empty"))?;
+    Ok(Command::new(program).args(args))
+}
+
 /// Makes `command` run as `user`, or else as the state's `runas`, with that user's login environment and, unless it
 /// names a directory, in that user's home.
 pub(crate) fn as_user(job: &Reader, command: Command, user: Option<&str>) -> Result<Command> {
@@ -337,7 +360,7 @@ fn logged_in(
 }
 
 fn default_shell(job: &Reader) -> Result<String> {
-    Ok(given(&job.grain("shell")?).unwrap_or_else(|| "/bin/sh".to_owned()))
+    Ok(given(&job.grain("shell")?).unwrap_or_else(process::default_shell))
 }
 
 /// Templates often leave an argument empty where they mean to leave it out.

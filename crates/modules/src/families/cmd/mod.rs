@@ -2,10 +2,12 @@
 
 mod functions;
 mod launch;
+mod powershell;
 mod script;
 mod stateful;
 mod states;
 mod tool;
+mod windows;
 mod words;
 
 pub(crate) use launch::{Variables, as_user};
@@ -76,4 +78,23 @@ pub(crate) const MODULES: &[Module] = &[Module {
         in_order!(script::EXEC_CODE_ALL, ".. cwd args"),
     ],
     states: &[states::RUN, states::WAIT, states::SCRIPT, states::WAIT_SCRIPT],
+}];
+
+pub(crate) const WINDOWS_MODULES: &[Module] = &[Module {
+    name: "cmd",
+    functions: &[
+        in_order!(
+            powershell::POWERSHELL,
+            "cmd cwd stdin runas shell env clean_env template rstrip umask output_encoding output_loglevel \
+                 hide_output timeout reset_system_locale ignore_retcode saltenv use_vt password depth encode_cmd \
+                 success_retcodes success_stdout success_stderr"
+        ),
+        in_order!(
+            powershell::POWERSHELL_ALL,
+            "cmd cwd stdin runas shell env clean_env template rstrip umask output_encoding output_loglevel quiet \
+                 timeout reset_system_locale ignore_retcode saltenv use_vt password depth encode_cmd force_list \
+                 success_retcodes success_stdout success_stderr"
+        ),
+    ],
+    states: &[],
 }];

@@ -4,10 +4,11 @@ use std::path::Path;
 
 use brine_data::args::OneOrMany;
 use brine_data::{Arguments, Context, Error, Map, Result, Value, error, map};
+use brine_system::WINDOWS;
 use brine_system::process::Script;
 
 use super::launch::{Finished, Launch, Line};
-use super::split_words;
+use super::{split_words, windows};
 use crate::{Writer, function, sources};
 
 #[derive(Arguments)]
@@ -81,10 +82,16 @@ fn exec_code_all(
     #[arg(flatten)] launch: Launch,
     args: OneOrMany<String>,
 ) -> Result<Map> {
-    let file = Script::new(code.as_bytes(), "", None, launch.user(job).as_deref())?;
-    let words = [lang, file.path().to_string_lossy().into_owned()].into_iter().chain(args.0).collect();
+    let file = Script::new(code.as_bytes(), windows::suffix_for(&lang), None, launch.user(job).as_deref())?;
+    let start = [lang.clone(), file.path().to_string_lossy().into_owned()];
+    let line = Line::Words(start.into_iter().chain(args.0.clone()).collect());
     let in_background = launch.bg;
-    let ran = launch.run(job, Line::Words(words))?;
+    let ran = if WINDOWS {
+        line.checked(job)?;
+        launch.run_command(job, windows::for_code(&lang, file.path()).args(args.0))?
+    } else {
+        launch.run(job, line)?
+    };
     if in_background {
         file.keep();
     }
@@ -103,11 +110,13 @@ pub(super) fn attempt(
     launch: &Launch,
     data: TemplateData,
 ) -> Result<Attempt> {
-    let args = match args {
-        Some(Line::Text(line)) => split_words(&line)?,
-        Some(Line::Words(words)) => words,
+    let split = match &args {
+        Some(Line::Text(line)) if WINDOWS => Vec::from_iter((!line.is_empty()).then(|| line.clone())),
+        Some(Line::Text(line)) => split_words(line)?,
+        Some(Line::Words(words)) => words.clone(),
         None => Vec::new(),
     };
+    let suffix = if WINDOWS { windows::script_suffix(job, launch, &suffix(source))? } else { suffix(source) };
     let fetched = match sources::fetch(job, source, launch.saltenv.clone()) {
         Ok(path) => path,
         Err(cause) if cause.kind() == brine_data::ErrorKind::Superseded => return Err(cause),
@@ -125,13 +134,17 @@ pub(super) fn attempt(
     };
 
     // The file goes into `cwd`, which is the way round a temporary folder that is mounted `noexec`.
-    let file = Script::new(&contents, &suffix(source), launch.folder()?.as_deref(), launch.user(job).as_deref())?;
-    let mut words: Vec<String> = std::iter::once(file.path().to_string_lossy().into_owned()).chain(args).collect();
+    let file = Script::new(&contents, &suffix, launch.folder()?.as_deref(), launch.user(job).as_deref())?;
+    let mut words: Vec<String> = std::iter::once(file.path().to_string_lossy().into_owned()).chain(split).collect();
     Line::Words(words.clone()).checked(job)?;
-    if !contents.starts_with(b"#!") && !contents.starts_with(b"\x7fELF") {
-        words.insert(0, launch.shell(job)?);
-    }
-    let ran = launch.run_words(job, &words)?;
+    let ran = if WINDOWS {
+        launch.run_command(job, windows::for_script(job, launch, file.path(), args)?)?
+    } else {
+        if !contents.starts_with(b"#!") && !contents.starts_with(b"\x7fELF") {
+            words.insert(0, launch.shell(job)?);
+        }
+        launch.run_words(job, &words)?
+    };
     if launch.bg {
         file.keep();
     }

@@ -39,10 +39,7 @@ struct ScriptCall {
 /// Runs a command in a shell, and fails if its status is not 0. Guard it with `creates`, `unless` or `onchanges`.
 #[state(lenient, on_watch = run)]
 fn run(job: &Reader, name: Line, #[arg(flatten)] mut manner: Manner) -> Result<Plan> {
-    let name = match name {
-        Line::Text(text) => text,
-        Line::Words(words) => words.join(" "),
-    };
+    let name = name.joined();
     manner.launch.python_shell.get_or_insert(true);
     let changes = map! { "cmd" => &name };
     plan(job, name, changes, manner, |job, name, manner| {

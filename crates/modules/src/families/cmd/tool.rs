@@ -2,7 +2,7 @@
 
 use brine_data::{Error, ErrorKind, Map, Result, map};
 use brine_system::Foreseen;
-use brine_system::process::Output;
+use brine_system::process::{self, Output};
 
 use crate::{Plan, Reader};
 
@@ -23,6 +23,13 @@ pub(crate) fn report(job: &Reader, output: &Output) -> Map {
     let [stdout, stderr] =
         [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes.trim_ascii_end()).into_owned());
     map! { "pid" => output.pid, "retcode" => output.code, "stdout" => stdout, "stderr" => stderr }
+}
+
+/// `None` if the encoding is not known. Windows knows its own code pages, such as `cp437`.
+pub(super) fn decode_as(label: &str, bytes: &[u8]) -> Option<String> {
+    let page = label.to_ascii_lowercase().trim_start_matches("cp").parse().ok();
+    let by_system = page.and_then(|page| process::decode_code_page(page, bytes));
+    by_system.or_else(|| Some(encoding_named(label)?.decode(bytes).0.into_owned()))
 }
 
 /// An encoding by any of the spellings that Python takes.

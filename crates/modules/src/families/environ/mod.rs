@@ -1,10 +1,14 @@
 //! `environ`: the variables that this job's commands start with.
 
-use brine_data::args::{NoEffect, OneOrMany};
+mod permanent;
+
+use brine_data::args::OneOrMany;
 use brine_data::{Arguments, Map, Result, Value, bail, error, map};
 use brine_state::Outcome;
 use brine_system::process::environment;
 
+use self::permanent::Store;
+use crate::platform::OnWindows;
 use crate::{Module, Plan, Reader, Writer, function, state};
 
 pub(crate) const MODULES: &[Module] =
@@ -43,10 +47,11 @@ fn setval(
     /// Makes the value `False` remove the variable. Otherwise it empties it.
     #[arg(default)]
     false_unsets: bool,
-    _permanent: NoEffect,
+    /// Windows: also keeps it in the registry, for this user or with `HKLM` for the machine.
+    permanent: OnWindows<Store>,
 ) -> Result<Option<String>> {
     let value = setting(&key, &val, false_unsets)?;
-    apply(job, &[(key, value.clone())])?;
+    apply(job, &[(key, value.clone())], permanent.0.as_ref())?;
     Ok(value)
 }
 
@@ -61,14 +66,15 @@ struct Manner {
     /// Draws a warning: no job changes the environment of later ones.
     #[arg(default)]
     update_minion: bool,
-    _permanent: NoEffect,
+    /// Windows: also keeps them in the registry, for this user or with `HKLM` for the machine.
+    permanent: OnWindows<Store>,
 }
 
 /// Sets the variables of a mapping for the rest of this job, and returns their values.
 #[function]
 fn setenv(job: &Writer, environ: Map, #[arg(flatten)] manner: Manner) -> Result<Map> {
     let settings = manner.settings(job, &environ)?;
-    apply(job, &settings)?;
+    apply(job, &settings, manner.permanent.0.as_ref())?;
     Ok(Map::from_iter(settings))
 }
 
@@ -82,12 +88,20 @@ fn variables_set(
     #[arg(flatten)] manner: Manner,
 ) -> Result<Plan> {
     let settings = manner.settings(job, &value.as_map().cloned().unwrap_or_else(|| map! { name => value }))?;
-    let differing: Map = settings.iter().filter(|(name, value)| lookup(name) != *value).cloned().collect();
+    let store = manner.permanent.0;
+    let mut differing = Map::new();
+    for (name, value) in &settings {
+        let present = store.as_ref().map_or_else(|| Ok(lookup(name)), |store| store.read(name))?;
+        differing.extend((present != *value).then(|| (name, value.clone())));
+    }
     if differing.is_empty() {
-        return Ok(Plan::unchanged("The variables have these values already"));
+        const SETTLED: &str = "The variables have these values already";
+        // A minion that started before they were stored lacks them, and later states count on them.
+        let adopt = move |job: &Writer| apply(job, &settings, None).map(|()| Outcome::unchanged(SETTLED));
+        return Ok(if store.is_some() { Plan::provisional(SETTLED, adopt) } else { Plan::unchanged(SETTLED) });
     }
     Ok(Plan::change("The variables would be set", differing, move |job| {
-        apply(job, &settings)?;
+        apply(job, &settings, store.as_ref())?;
         Ok(Outcome::changed("The variables were set", Map::from_iter(settings)))
     }))
 }
@@ -101,7 +115,11 @@ impl Manner {
             let reach = error!("despite update_minion, the variables last only for this job");
             job.warn(reach.with_hint("set lasting ones in the environment of the minion's service"));
         }
-        let others = environment::all().into_keys().filter(|name| self.clear_all && !wanted.contains_key(name));
+        if self.clear_all && self.permanent.0.is_some() {
+            bail!("clear_all with permanent would wipe out variables that Windows needs, such as Path");
+        }
+        let is_named = |name: &String| wanted.keys().any(|key| environment::usual_name(&key.to_string()) == *name);
+        let others = environment::all().into_keys().filter(|name| self.clear_all && !is_named(name));
         let mut values: Map = others.map(|name| (name, false)).collect();
         values.extend(wanted);
         let mut settings = Vec::new();
@@ -124,10 +142,11 @@ fn setting(name: &str, value: &Value, false_unsets: bool) -> Result<Option<Strin
     Ok(text)
 }
 
-fn apply(job: &Writer, settings: &[Setting]) -> Result<()> {
+fn apply(job: &Writer, settings: &[Setting], store: Option<&Store>) -> Result<()> {
     if job.is_on_master() {
         bail!("the master's jobs share one environment, which none of them may change");
     }
+    store.map_or(Ok(()), |store| store.keep(job, settings))?;
     settings.iter().try_for_each(|(name, value)| environment::set(job.permit(), name, value.as_deref()))
 }
 

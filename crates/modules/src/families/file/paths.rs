@@ -6,8 +6,8 @@ use brine_data::args::OneOrMany;
 use brine_data::regex::{Flags, Regex};
 use brine_data::{Error, Map, Result, bail, error, glob};
 use brine_state::Outcome;
-use brine_system::{Foreseen, WINDOWS};
 use brine_system::fs::{self, Attributes, Links, Status};
+use brine_system::{Foreseen, WINDOWS};
 
 use crate::{Plan, Reader, Writer};
 
@@ -41,7 +41,9 @@ pub(crate) fn mirrored(folder: &Path, path: &Path) -> PathBuf {
     let mut place = folder.to_owned();
     for part in normalize(&Path::new("/").join(path)).components() {
         match part {
-            Component::Prefix(drive) => place.push(drive.as_os_str().to_string_lossy().replace([':', '?', '\\', '/'], "_")),
+            Component::Prefix(drive) => {
+                place.push(drive.as_os_str().to_string_lossy().replace([':', '?', '\\', '/'], "_"))
+            }
             Component::Normal(name) => place.push(name),
             _ => {}
         }

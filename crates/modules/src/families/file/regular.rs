@@ -262,8 +262,7 @@ impl RegularFile {
         let shell = job.grain::<Option<String>>("shell")?.unwrap_or_else(process::default_shell);
         let quoted = Dialect::of(&shell)?.quote(&copy.to_string_lossy())?;
         for line in commands {
-            let output =
-                Command::in_shell(&shell, &format!("{} {quoted}", line.trim_end()))?.run(job.permit())?;
+            let output = Command::in_shell(&shell, &format!("{} {quoted}", line.trim_end()))?.run(job.permit())?;
             if !output.succeeded() {
                 let said = [&output.stdout, &output.stderr].map(|text| process::decode_output(text)).concat();
                 let comment = format!("check_cmd rejected the new contents with status {}\n{said}", output.code);

@@ -79,7 +79,11 @@ struct Account {
 }
 
 impl Account {
-    fn find(kind: &str, given: Option<Value>, by_name: impl Fn(&str) -> Result<Option<u32>>) -> Result<Option<Account>> {
+    fn find(
+        kind: &str,
+        given: Option<Value>,
+        by_name: impl Fn(&str) -> Result<Option<u32>>,
+    ) -> Result<Option<Account>> {
         let Some(given) = given.filter(|given| given.is_truthy() || *given == Value::Int(0)) else { return Ok(None) };
         refuse_on_windows([(kind, true)])?;
         let id = match &given {
@@ -100,8 +104,10 @@ pub(crate) struct Wanted {
 impl Wanted {
     /// An unknown account is not an error yet: in a dry run, an earlier state may be about to create it.
     pub fn new(job: &Reader, user: Option<Value>, group: Option<Value>, mode: Option<Mode>) -> Result<Wanted> {
-        let user = Account::find("user", user, |name| Ok(accounts::user_named(job.host(), name)?.map(|user| user.uid)))?;
-        let group = Account::find("group", group, |name| Ok(accounts::group_named(job.host(), name)?.map(|group| group.gid)))?;
+        let user =
+            Account::find("user", user, |name| Ok(accounts::user_named(job.host(), name)?.map(|user| user.uid)))?;
+        let group =
+            Account::find("group", group, |name| Ok(accounts::group_named(job.host(), name)?.map(|group| group.gid)))?;
         Ok(Wanted { user, group, mode })
     }
 

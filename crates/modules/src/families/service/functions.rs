@@ -2,9 +2,11 @@
 
 use brine_data::args::Unsupported;
 use brine_data::{Map, Result, Value, glob};
+use brine_system::WINDOWS;
 use brine_system::services::{Action, Init, Selection, systemd};
 
 use super::{Place, Service, mask_of};
+use crate::platform::OnWindows;
 use crate::{Writer, function};
 
 /// Starts a service. Like every action, it first has systemd read a unit file that has changed.
@@ -40,7 +42,18 @@ fn force_reload(job: &Writer, #[arg(flatten)] service: Service) -> Result<bool> 
 
 /// Has a service start at boot.
 #[function(lenient)]
-fn enable(job: &Writer, #[arg(flatten)] service: Service) -> Result<bool> {
+fn enable(
+    job: &Writer,
+    #[arg(flatten)] service: Service,
+    /// Windows: `auto`, which is the default, `manual` or `disabled`.
+    start_type: OnWindows<String>,
+    /// Windows: starts it a while after the other services.
+    start_delayed: OnWindows<bool>,
+) -> Result<bool> {
+    if WINDOWS {
+        service.check()?;
+        return super::windows::enable(job, &service.name, start_type.0, start_delayed.0 == Some(true)).map(|()| true);
+    }
     service.perform(job, Action::Enable).map(|()| true)
 }
 
@@ -171,5 +184,6 @@ fn list(selection: Selection) -> Result<Vec<String>> {
 }
 
 fn list_in(place: &Place, selection: Selection) -> Result<Vec<String>> {
+    place.check()?;
     place.image().map_or_else(|| list(selection), |image| Ok(image.list(selection)?.into_iter().collect()))
 }

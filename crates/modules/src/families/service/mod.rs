@@ -1,28 +1,37 @@
-//! `service`: services under systemd or as init scripts.
+//! `service`: services under systemd, as init scripts, or on Windows.
 
 mod functions;
 mod states;
+mod windows;
 
 use std::path::PathBuf;
+use std::time::Duration;
 
-use brine_data::args::NoEffect;
 use brine_data::{Arguments, Result, bail};
+use brine_system::WINDOWS;
 use brine_system::services::systemd::{self, Mask};
 use brine_system::services::{self, Action, Image, Init, Status};
 
 use super::order::in_order;
 use super::user::Given;
+use crate::platform::{OnWindows, refuse_on_windows};
 use crate::{Module, Writer};
+
+macro_rules! on_windows_in_order {
+    ($function:expr, $names:literal) => {
+        if WINDOWS { in_order!($function, $names) } else { $function }
+    };
+}
 
 pub(crate) const MODULES: &[Module] = &[Module {
     name: "service",
     functions: &[
-        functions::START,
-        functions::STOP,
-        functions::RESTART,
+        on_windows_in_order!(functions::START, "name timeout"),
+        on_windows_in_order!(functions::STOP, "name timeout"),
+        on_windows_in_order!(functions::RESTART, "name timeout"),
         functions::RELOAD,
         functions::FORCE_RELOAD,
-        functions::ENABLE,
+        on_windows_in_order!(functions::ENABLE, "name start_type start_delayed"),
         in_order!(functions::DISABLE, "name no_block root"),
         functions::STATUS,
         functions::AVAILABLE,
@@ -44,6 +53,19 @@ pub(crate) const MODULES: &[Module] = &[Module {
     states: &[states::RUNNING, states::DEAD, states::ENABLED, states::DISABLED, states::MASKED, states::UNMASKED],
 }];
 
+pub(crate) const WINDOWS_MODULES: &[Module] = &[Module {
+    name: "service",
+    functions: &[
+        windows::INFO,
+        windows::GETSID,
+        windows::GET_SERVICE_NAME,
+        windows::CREATE,
+        windows::MODIFY,
+        windows::DELETE,
+    ],
+    states: &[],
+}];
+
 /// A job that stops one of these must not wait for that, or it would be waiting for its own end.
 const MINION_SERVICES: [&str; 2] = ["salt-minion", "brine-minion"];
 
@@ -60,7 +82,8 @@ struct Service {
     unmask_runtime: bool,
     #[arg(flatten)]
     place: Place,
-    _timeout: NoEffect,
+    /// Windows: the seconds to wait for a start or a stop, by default 90.
+    timeout: OnWindows<Duration>,
 }
 
 #[derive(Arguments, Clone)]
@@ -74,7 +97,12 @@ impl Place {
         self.root.0.as_deref().map(Image)
     }
 
+    fn check(&self) -> Result<()> {
+        refuse_on_windows([("root", self.root.0.is_some())])
+    }
+
     fn status(&self, name: &str) -> Result<Status> {
+        self.check()?;
         // systemctl would find no service there, which counts as disabled.
         if let Some(root) = self.root.0.as_ref().filter(|root| !root.is_dir()) {
             bail!("the root {} is not a directory", root.display());
@@ -95,7 +123,18 @@ impl Place {
 }
 
 impl Service {
+    fn check(&self) -> Result<()> {
+        let no_block = self.no_block == Some(true);
+        refuse_on_windows([("no_block", no_block), ("unmask", self.unmask), ("unmask_runtime", self.unmask_runtime)])?;
+        self.place.check()
+    }
+
     fn perform(&self, job: &Writer, action: Action) -> Result<()> {
+        if WINDOWS {
+            self.check()?;
+            let patience = self.timeout.0.unwrap_or(services::windows::USUAL_PATIENCE);
+            return services::windows::perform(job.permit(), action, &self.name, patience);
+        }
         if !matches!(action, Action::Stop | Action::Disable) {
             self.lift_masks(job)?;
         }
@@ -128,6 +167,7 @@ impl Service {
 
 /// `signature` finds the process of an init script that cannot tell its status. systemd always can.
 fn status(name: &str, signature: Option<&str>) -> Result<Status> {
+    refuse_on_windows([("sig", signature.is_some_and(|signature| !signature.is_empty()))])?;
     let init = Init::detect();
     let mut status = init.status(name)?;
     if let Some(signature) = signature.filter(|signature| init == Init::SysV && !signature.is_empty()) {

@@ -52,6 +52,7 @@ fn running(_job: &Reader, #[arg(flatten)] wanted: Wanted) -> Result<Plan> {
     if status.running && wanted.service.masks_to_lift()?.is_empty() {
         return Ok(at_boot(wanted.service, status, wanted.enable, "is running"));
     }
+    wanted.may_start(status)?;
     let verb = if status.running { "unmasked" } else { "started" };
     Ok(Plan::change(format!("Service {name} would be {verb}"), Map::new(), move |job| {
         wanted.switch(job, Action::Start)
@@ -77,6 +78,7 @@ fn dead(job: &Reader, #[arg(flatten)] wanted: Wanted) -> Result<Plan> {
 /// Has a service start at boot, and leaves it running or stopped as it is.
 #[state(lenient)]
 fn enabled(job: &Reader, #[arg(flatten)] service: Service) -> Result<Plan> {
+    service.check()?;
     let status = match service.place.status(&service.name) {
         Ok(status) => status,
         Err(cause) => return cannot_look(job, None, cause),
@@ -90,6 +92,7 @@ fn enabled(job: &Reader, #[arg(flatten)] service: Service) -> Result<Plan> {
 /// Keeps a service from starting at boot, and leaves it running or stopped as it is.
 #[state(lenient)]
 fn disabled(job: &Reader, #[arg(flatten)] service: Service) -> Result<Plan> {
+    service.check()?;
     let status = match service.place.status(&service.name) {
         Ok(status) => status,
         Err(cause) => return cannot_look(job, None, cause),
@@ -120,6 +123,7 @@ fn unmasked(_job: &Reader, name: String, #[arg(default)] runtime: bool) -> Resul
 
 fn restart(_job: &Reader, wanted: Wanted) -> Result<Plan> {
     let Some(status) = wanted.status()? else { return Ok(Plan::unchanged(OFFLINE)) };
+    wanted.may_start(status)?;
     let (action, done) = match wanted {
         _ if !status.running => (Action::Start, "started"),
         Wanted { reload: true, force: true, .. } => (Action::ForceReload, "reloaded"),
@@ -141,11 +145,22 @@ impl Wanted {
         if self.enabled.is_some() {
             return Err(error!("a service has no argument 'enabled'").with_hint("did you mean 'enable'?"));
         }
+        self.service.check()?;
         if self.service.place.image().is_some() {
             return Err(error!("nothing runs below a 'root'").with_hint("use service.enabled or service.disabled"));
         }
         let online = Init::detect() != Init::SystemdOffline;
         online.then(|| status(&self.service.name, self.sig.as_deref())).transpose()
+    }
+
+    /// Windows starts no service that is disabled, so to start one changes what someone has chosen.
+    fn may_start(&self, status: Status) -> Result<()> {
+        let is_barred = Init::detect() == Init::Windows && status.available && !status.enabled && !status.on_demand;
+        if is_barred && !status.running && self.enable.is_none() {
+            let error = error!("the service {} is disabled, and so cannot be started", self.service.name);
+            return Err(error.with_hint("set enable: True"));
+        }
+        Ok(())
     }
 
     /// Starts or stops the service, and then sets what it does at boot.
@@ -195,7 +210,7 @@ fn at_boot(service: Service, status: Status, enable: Option<bool>, is: &str) -> 
 }
 
 fn boot_change(status: Status, enable: Option<bool>) -> Option<bool> {
-    enable.filter(|enable| *enable != status.enabled && !status.is_static)
+    enable.filter(|enable| (*enable != status.enabled || status.on_demand) && !status.is_static)
 }
 
 fn set_enabled(job: &Writer, service: &Service, enable: bool) -> Result<&'static str> {

@@ -39,7 +39,8 @@ pub fn graphics() -> Map {
 
 /// By the name that the field has under `/sys/class/dmi`.
 pub(in crate::facts) fn dmi(field: &str) -> Option<String> {
-    let names = [("sys_vendor", "SystemManufacturer"), ("product_name", "SystemProductName"), ("bios_vendor", "BIOSVendor")];
+    let names =
+        [("sys_vendor", "SystemManufacturer"), ("product_name", "SystemProductName"), ("bios_vendor", "BIOSVendor")];
     text(BIOS, names.iter().find(|(known, _)| *known == field)?.1)
 }
 

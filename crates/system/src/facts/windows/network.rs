@@ -75,7 +75,8 @@ fn adapters() -> io::Result<Vec<Adapter>> {
         let first = room.as_mut_ptr().cast::<IP_ADAPTER_ADDRESSES_LH>();
         // SAFETY: the call writes no more than `size` bytes: a list of adapters, and all that they point to.
         unsafe {
-            match GetAdaptersAddresses(AF_UNSPEC.into(), GAA_FLAG_INCLUDE_GATEWAYS, std::ptr::null(), first, &mut size) {
+            match GetAdaptersAddresses(AF_UNSPEC.into(), GAA_FLAG_INCLUDE_GATEWAYS, std::ptr::null(), first, &mut size)
+            {
                 ERROR_BUFFER_OVERFLOW => continue,
                 ERROR_NO_DATA => return Ok(Vec::new()),
                 number => ffi::status(number)?,

@@ -13,7 +13,8 @@ const WORKSTATION: u8 = 1;
 /// Unlike `GetVersionEx`, it tells the truth to a program without a manifest.
 #[allow(unsafe_code)]
 fn versions() -> OSVERSIONINFOEXW {
-    let mut found = OSVERSIONINFOEXW { dwOSVersionInfoSize: size_of::<OSVERSIONINFOEXW>() as u32, ..Default::default() };
+    let mut found =
+        OSVERSIONINFOEXW { dwOSVersionInfoSize: size_of::<OSVERSIONINFOEXW>() as u32, ..Default::default() };
     // SAFETY: the call fills the structure up to the size that it states.
     unsafe { RtlGetVersion((&raw mut found).cast()) };
     found
@@ -28,7 +29,8 @@ pub(super) fn version() -> String {
 /// The `os*` grains.
 pub fn distribution() -> Map {
     let found = versions();
-    let product = text(r"SOFTWARE\Microsoft\Windows NT\CurrentVersion", "ProductName").unwrap_or_else(|| "Windows".into());
+    let product =
+        text(r"SOFTWARE\Microsoft\Windows NT\CurrentVersion", "ProductName").unwrap_or_else(|| "Windows".into());
     let mut name = format!("Microsoft {}", product.trim_start_matches("Microsoft "));
     if found.dwBuildNumber >= WINDOWS_11 {
         name = name.replace("Windows 10", "Windows 11");

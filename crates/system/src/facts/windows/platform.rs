@@ -26,7 +26,8 @@ pub fn kernel() -> Map {
 pub fn hostname() -> String {
     let mut name = [0; 256];
     // SAFETY: the call writes no more units than it is told there are.
-    let found = unsafe { GetComputerNameExW(ComputerNamePhysicalDnsHostname, name.as_mut_ptr(), &mut (name.len() as u32)) };
+    let found =
+        unsafe { GetComputerNameExW(ComputerNamePhysicalDnsHostname, name.as_mut_ptr(), &mut (name.len() as u32)) };
     if found == 0 { "localhost".to_owned() } else { ffi::text(&name) }
 }
 

@@ -11,8 +11,8 @@ use rustix::fs::{self as sys, AtFlags, CWD, FallocateFlags, FileType, Mode, OFla
 use rustix::io::Errno;
 
 use super::place::{Place, kind, proc_path, set_owner};
-use crate::fs::{Attributes, Replacing, Status, passing_name};
 use crate::Permit;
+use crate::fs::{Attributes, Replacing, Status, passing_name};
 use crate::process::Command;
 
 /// A file without a name can only be given one through `/proc`.

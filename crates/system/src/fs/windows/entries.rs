@@ -30,7 +30,8 @@ pub fn set_times(_permit: &Permit, path: &Path, accessed: Option<f64>, modified:
         SystemTime::UNIX_EPOCH.checked_add(since_1970).ok_or(io::Error::from(io::ErrorKind::InvalidInput))
     };
     let set = || {
-        let file = File::options().access_mode(FILE_WRITE_ATTRIBUTES).custom_flags(FILE_FLAG_BACKUP_SEMANTICS).open(path)?;
+        let file =
+            File::options().access_mode(FILE_WRITE_ATTRIBUTES).custom_flags(FILE_FLAG_BACKUP_SEMANTICS).open(path)?;
         file.set_times(FileTimes::new().set_accessed(time(accessed)?).set_modified(time(modified)?))
     };
     set().context(|| format!("cannot set the times of {}", path.display()))

@@ -78,7 +78,8 @@ impl Family {
     fn around(child: &Child) -> Option<Family> {
         // SAFETY: a handle that is not null is new and unowned, and the child's is open.
         unsafe {
-            let job = OwnedHandle::from_raw_handle(Some(CreateJobObjectW(null(), null())).filter(|job| !job.is_null())?);
+            let job =
+                OwnedHandle::from_raw_handle(Some(CreateJobObjectW(null(), null())).filter(|job| !job.is_null())?);
             (AssignProcessToJobObject(job.as_raw_handle(), child.as_raw_handle()) != 0).then_some(Family(job))
         }
     }

@@ -141,7 +141,8 @@ impl FromValue for RegexFlags {
 
 /// The way that the first line of `text` ends, or else this system's.
 pub(crate) fn line_ending(text: &str) -> &'static str {
-    text.split_once('\n').map_or(brine_system::LINE_ENDING, |(first, _)| if first.ends_with('\r') { "\r\n" } else { "\n" })
+    text.split_once('\n')
+        .map_or(brine_system::LINE_ENDING, |(first, _)| if first.ends_with('\r') { "\r\n" } else { "\n" })
 }
 
 /// `text` with its last line ended, so that another can follow.

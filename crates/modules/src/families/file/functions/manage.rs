@@ -10,7 +10,6 @@ use brine_system::fs::{self, Links};
 use brine_system::private;
 
 use super::paths;
-use crate::platform::AccessRights;
 use crate::families::cp::cache;
 use crate::families::file::contents::Contents;
 use crate::families::file::diff::Tolerance;
@@ -19,6 +18,7 @@ use crate::families::file::regular::{Found, RegularFile};
 use crate::families::file::selinux::Parts;
 use crate::families::file::wanted::{Mode, Wanted, group_name, user_name};
 use crate::families::user::Given;
+use crate::platform::AccessRights;
 use crate::sources::{self, Checksum, Fetching, Signature, Signers, Source, Verification};
 use crate::{Plan, Reader, Writer, function};
 

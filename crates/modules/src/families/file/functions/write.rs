@@ -3,9 +3,9 @@
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
-use brine_system::LINE_ENDING;
 use brine_data::args::OneOrMany;
 use brine_data::{Arguments, Context, Result, Value};
+use brine_system::LINE_ENDING;
 use brine_system::fs::{self, Links, Replacing};
 
 use super::paths;

@@ -7,9 +7,9 @@ use brine_state::Outcome;
 use brine_system::Foreseen;
 use brine_system::fs::{self, Attributes, Links, Replacing, Status};
 
-use crate::platform::refuse_on_windows;
 use crate::families::file::paths;
 use crate::families::file::wanted::{Mode, Wanted};
+use crate::platform::refuse_on_windows;
 use crate::{Plan, Reader, Writer, state};
 
 #[derive(Arguments)]

@@ -9,10 +9,10 @@ use brine_system::Foreseen;
 use brine_system::fs::{self, Links};
 
 use super::clean::Keep;
-use crate::platform::AccessRights;
 use crate::families::beacons::WithBeacon;
 use crate::families::file::paths::{self, Patterns};
 use crate::families::file::wanted::{Mode, Wanted};
+use crate::platform::AccessRights;
 use crate::{Plan, Reader, Writer, state};
 
 const RECURSE_WORDS: [&str; 6] = ["user", "group", "mode", "ignore_files", "ignore_dirs", "silent"];

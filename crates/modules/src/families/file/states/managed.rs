@@ -4,13 +4,12 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use brine_system::LINE_ENDING;
 use brine_data::args::{self, OneOrMany};
 use brine_data::{Arguments, Map, Result, Value, bail, error, map};
 use brine_render::Table;
+use brine_system::LINE_ENDING;
 use brine_system::fs::Links;
 
-use crate::platform::AccessRights;
 use crate::families::beacons::WithBeacon;
 use crate::families::file::contents::Contents;
 use crate::families::file::diff::Tolerance;
@@ -19,6 +18,7 @@ use crate::families::file::paths;
 use crate::families::file::regular::{Check, Found, RegularFile};
 use crate::families::file::selinux::WantedLabel;
 use crate::families::file::wanted::{Mode, ModeChoice, Wanted};
+use crate::platform::AccessRights;
 use crate::sources::{self, Fetching, Signature, Signers, Source, Sources, Verification};
 use crate::{Plan, Reader, state};
 

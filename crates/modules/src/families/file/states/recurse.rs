@@ -3,23 +3,23 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
-use brine_system::{not_on_windows, portable};
 use brine_data::args::{self, NoEffect, OneOrMany, Strictness};
 use brine_data::{Args, Arguments, ErrorKind, Map, Result, Value, bail, map};
 use brine_state::{Outcome, Verdict};
 use brine_system::Foreseen;
 use brine_system::fs::{self, Links};
+use brine_system::{not_on_windows, portable};
 use foldhash::fast::RandomState;
 
 use super::clean::Keep;
 use super::directory;
 use super::managed::{self, Origin, Template};
 use super::symlink::Link;
-use crate::platform::AccessRights;
 use crate::families::file::paths::{self, Patterns};
 use crate::families::file::regular::{Found, RegularFile};
 use crate::families::file::selinux::WantedLabel;
 use crate::families::file::wanted::{Mode, ModeChoice, Wanted};
+use crate::platform::AccessRights;
 use crate::sources::{Fetching, Source, Sources};
 use crate::{Change, Plan, Reader, Writer, state};
 

@@ -1,6 +1,5 @@
 //! `file.serialize` and `file.decode`: files made from data.
 
-use brine_system::with_line_endings;
 use brine_data::args::{OneOrMany, Unsupported};
 use brine_data::merge::{self, Lists};
 use brine_data::{Arguments, FromValue, Map, Result, Value, bail, base64, digest, error, map, python};
@@ -8,6 +7,7 @@ use brine_render::Table;
 use brine_state::Outcome;
 use brine_system::Foreseen;
 use brine_system::fs::{self, Attributes, Links};
+use brine_system::with_line_endings;
 
 use crate::families::file::contents::Contents;
 use crate::families::file::encoding::{Encoding, Unencodable};
@@ -138,7 +138,9 @@ fn write(format: &str, data: &Value, state: &Serialize) -> Result<Vec<u8>> {
     options.extend(state.serializer_opts.0.iter().flatten());
     match serializers::serialize(format, data, options)? {
         Value::Bytes(bytes) => Ok(bytes),
-        text => state.encoding.unwrap_or_default().encode(&with_line_endings(&format!("{text}\n")), state.encoding_errors),
+        text => {
+            state.encoding.unwrap_or_default().encode(&with_line_endings(&format!("{text}\n")), state.encoding_errors)
+        }
     }
 }
 

@@ -8,9 +8,9 @@ use brine_state::Outcome;
 use brine_system::Foreseen;
 use brine_system::fs::{self, Links, Status};
 
-use crate::platform::{AccessRights, refuse_on_windows};
 use crate::families::file::paths;
 use crate::families::file::wanted::{Mode, Wanted, group_name, user_name};
+use crate::platform::{AccessRights, refuse_on_windows};
 use crate::{Plan, Reader, Writer, state};
 
 #[derive(Arguments)]
@@ -139,7 +139,8 @@ impl Link {
 
 /// Where `backupname` puts what is at `path`: a bare name stays in the same directory.
 pub(super) fn backup_path(job: &Reader, path: &Path, name: &str, force: bool) -> Result<PathBuf> {
-    let aside = if name.contains(std::path::is_separator) { paths::entry(job, name)? } else { path.with_file_name(name) };
+    let aside =
+        if name.contains(std::path::is_separator) { paths::entry(job, name)? } else { path.with_file_name(name) };
     if name.is_empty() || paths::normalize(path).starts_with(paths::normalize(&aside)) {
         bail!("'{name}' cannot be the backupname of {}", path.display());
     }

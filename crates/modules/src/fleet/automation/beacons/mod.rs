@@ -74,6 +74,9 @@ impl Beacon {
         let Common { beacon_module, enabled, interval, run_once, disable_during_state_run, own } =
             options(settings(written)?, warn)?;
         let sensor = match beacon_module.as_deref().unwrap_or(name) {
+            other if brine_system::WINDOWS && other != "service" && AVAILABLE.contains(&other) => {
+                return Err(brine_system::not_on_windows(format_args!("the beacon '{other}'")));
+            }
             "inotify" => files::read(own, warn)?,
             "service" => Sensor::Polled(Box::new(service::Services::new(own, warn)?)),
             "load" => Sensor::Polled(Box::new(gauges::Load::new(own, warn)?)),
