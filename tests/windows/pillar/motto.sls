@@ -1,0 +1,1 @@
+motto: from pillar

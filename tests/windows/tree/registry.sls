@@ -1,0 +1,5 @@
+setting:
+  reg.present:
+    - name: HKLM\SOFTWARE\Mixed
+    - vname: Motto
+    - vdata: {{ pillar.get('motto', 'none') }}
