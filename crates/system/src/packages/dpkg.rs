@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::{Database, tool};
 use crate::process::Command;
-use crate::{Host, Permit};
+use crate::{Stamp, Host, Permit};
 
 const STATUS: &str = "/var/lib/dpkg/status";
 /// Holds what a running or interrupted dpkg has not yet written to the status file.
@@ -23,7 +23,6 @@ pub struct Status {
 }
 
 /// dpkg replaces the file whenever it changes.
-
 #[derive(Default)]
 struct LastRead(Mutex<Option<(Stamp, Arc<Status>)>>);
 

@@ -35,7 +35,7 @@ fn data_of(given: Value, type_name: &str) -> Result<Data> {
         text => Ok(text),
     };
     let bytes = |given| Option::<Binary>::from_value(given).map(|bytes| bytes.unwrap_or_default().0);
-    let lines = |given| OneOrMany::<Value>::from_value(given)?.0.into_iter().map(text).collect();
+    let lines = |given| OneOrMany::<Value>::from_value(given)?.0.into_iter().map(text).collect::<Result<_>>();
     let number = |given| if let Value::Bool(flag) = given { Value::from(u32::from(flag)) } else { given };
     let data = match type_name {
         "REG_SZ" => text(given).map(Data::Text),

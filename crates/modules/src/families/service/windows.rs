@@ -136,8 +136,8 @@ fn modify(job: &Writer, name: String, bin_path: Option<String>, #[arg(flatten)] 
 
 /// Windows: deletes a service, and says whether it is gone. One that is running goes when it stops.
 #[function]
-fn delete(job: &Writer, name: String, #[arg(default = 90)] timeout: Duration) -> Result<bool> {
-    manager::delete(job.permit(), &name, timeout)
+fn delete(job: &Writer, name: String, #[arg(default = 90)] timeout: u64) -> Result<bool> {
+    manager::delete(job.permit(), &name, Duration::from_secs(timeout))
 }
 
 pub(super) fn enable(job: &Writer, name: &str, start_type: Option<String>, start_delayed: bool) -> Result<()> {
