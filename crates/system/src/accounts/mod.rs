@@ -2,26 +2,20 @@
 
 pub mod crypt;
 mod database;
+#[cfg(unix)]
 pub mod pam;
 mod shadow;
 mod tools;
 
-use std::collections::HashMap;
-use std::ffi::CString;
-use std::fmt::Display;
-use std::hash::Hash;
 use std::path::PathBuf;
-
-use brine_data::{Context, Result};
-use nix::errno::Errno;
-use nix::unistd::{self, Gid, Uid};
-use parking_lot::Mutex;
 
 pub use database::Database;
 pub use shadow::{Aging, Shadow};
 pub use tools::{GroupChange, NewGroup, NewUser, UserChange};
 
-use crate::Host;
+pub use crate::native::accounts::{current_user_name, group_ids, group_named, group_with_id, user_named, user_with_id};
+#[cfg(windows)]
+pub use crate::windows::accounts::pam;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct User {
@@ -40,77 +34,4 @@ pub struct Group {
     pub gid: u32,
     pub passwd: String,
     pub members: Vec<String>,
-}
-
-pub fn user_named(host: &Host, name: &str) -> Result<Option<User>> {
-    remembered(host, name.to_owned(), |name| found("user", name, unistd::User::from_name(name)))
-}
-
-pub fn user_with_id(host: &Host, uid: u32) -> Result<Option<User>> {
-    remembered(host, uid, |&uid| found("user", uid, unistd::User::from_uid(Uid::from_raw(uid))))
-}
-
-pub fn group_named(host: &Host, name: &str) -> Result<Option<Group>> {
-    remembered(host, name.to_owned(), |name| found("group", name, unistd::Group::from_name(name)))
-}
-
-pub fn group_with_id(host: &Host, gid: u32) -> Result<Option<Group>> {
-    remembered(host, gid, |&gid| found("group", gid, unistd::Group::from_gid(Gid::from_raw(gid))))
-}
-
-/// The ids of all groups that `user` is in, the primary one included.
-pub fn group_ids(user: &User) -> Result<Vec<u32>> {
-    let doing = || format!("cannot list the groups of {}", user.name);
-    let name = CString::new(user.name.as_str()).context(doing)?;
-    Ok(unistd::getgrouplist(&name, Gid::from_raw(user.gid)).context(doing)?.into_iter().map(Gid::as_raw).collect())
-}
-
-/// The name of the user this process runs as, or the number if it has none.
-pub fn current_user_name() -> String {
-    let uid = Uid::effective();
-    unistd::User::from_uid(uid).ok().flatten().map_or_else(|| uid.to_string(), |user| user.name)
-}
-
-/// Only accounts that exist are remembered: a state may add one by editing a file, with no program run.
-fn remembered<K, T>(host: &Host, key: K, look_up: impl FnOnce(&K) -> Result<Option<T>>) -> Result<Option<T>>
-where
-    K: Hash + Eq + Send + 'static,
-    T: Clone + Send + 'static,
-{
-    let known = host.observed(|| Ok(Mutex::new(HashMap::<K, T>::new())))?;
-    if let Some(account) = known.lock().get(&key) {
-        return Ok(Some(account.clone()));
-    }
-    let account = look_up(&key)?;
-    known.lock().extend(account.clone().map(|account| (key, account)));
-    Ok(account)
-}
-
-fn found<Raw: Into<T>, T>(what: &str, key: impl Display, answer: nix::Result<Option<Raw>>) -> Result<Option<T>> {
-    match answer {
-        // Some name services say "not found" this way.
-        Err(Errno::ENOENT | Errno::ESRCH) => Ok(None),
-        answer => Ok(answer.context(|| format!("cannot look up the {what} {key}"))?.map(Into::into)),
-    }
-}
-
-impl From<unistd::User> for User {
-    fn from(user: unistd::User) -> User {
-        User {
-            name: user.name,
-            uid: user.uid.as_raw(),
-            gid: user.gid.as_raw(),
-            passwd: user.passwd.to_string_lossy().into_owned(),
-            gecos: user.gecos.to_string_lossy().into_owned(),
-            home: user.dir,
-            shell: user.shell,
-        }
-    }
-}
-
-impl From<unistd::Group> for Group {
-    fn from(group: unistd::Group) -> Group {
-        let passwd = group.passwd.to_string_lossy().into_owned();
-        Group { name: group.name, gid: group.gid.as_raw(), passwd, members: group.mem }
-    }
 }

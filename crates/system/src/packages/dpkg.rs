@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::{Database, tool};
 use crate::process::Command;
-use crate::{Stamp, Host, Permit};
+use crate::{Host, Permit, Stamp};
 
 const STATUS: &str = "/var/lib/dpkg/status";
 /// Holds what a running or interrupted dpkg has not yet written to the status file.

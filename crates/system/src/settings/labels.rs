@@ -4,13 +4,9 @@ use std::fmt;
 use std::path::Path;
 
 use brine_data::{Context, Result, bail};
-use rustix::fs::{XattrFlags, lgetxattr, lsetxattr};
-use rustix::io::Errno;
 
 use crate::process::{self, Command};
 use crate::{Permit, fs};
-
-const ATTRIBUTE: &str = "security.selinux";
 
 /// User, role, type and range. A part that is `None` is left as it is.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -35,14 +31,8 @@ impl fmt::Display for Label {
 
 /// Empty for a file that has no label.
 pub fn get(path: &Path) -> Result<Label> {
-    let mut buffer = [0; 4096];
-    let length = match lgetxattr(fs::resolve(path)?, ATTRIBUTE, &mut buffer[..]) {
-        Err(Errno::NODATA | Errno::NOTSUP) => return Ok(Label::default()),
-        read => {
-            read.map_err(std::io::Error::from).context(|| format!("cannot read the label of {}", path.display()))?
-        }
-    };
-    let text = String::from_utf8_lossy(&buffer[..length]);
+    let read = attribute::read(&fs::resolve(path)?).context(|| format!("cannot read the label of {}", path.display()));
+    let Some(text) = read? else { return Ok(Label::default()) };
     // A range has colons of its own.
     let mut parts = text.trim_end_matches('\0').splitn(4, ':').map(String::from);
     Ok(Label(std::array::from_fn(|_| parts.next())))
@@ -54,8 +44,7 @@ pub fn set(_permit: &Permit, path: &Path, wanted: &Label) -> Result<Label> {
     if label.0[..3].contains(&None) {
         bail!("{} has no SELinux label to change", path.display());
     }
-    lsetxattr(fs::resolve(path)?, ATTRIBUTE, format!("{label}\0").as_bytes(), XattrFlags::empty())
-        .map_err(std::io::Error::from)
+    attribute::write(&fs::resolve(path)?, &format!("{label}\0"))
         .context(|| format!("cannot label {} as {label}", path.display()))?;
     Ok(label)
 }
@@ -83,4 +72,41 @@ pub fn persist(permit: &Permit, path: &Path, label: &Label) -> Result<()> {
 /// Gives a path the label that the policy has for it.
 pub fn restore(permit: &Permit, path: &Path, recursive: bool) -> Result<bool> {
     Ok(Command::new("restorecon").arg("-F").arg_if(recursive, "-R").arg("--").arg(path).run(permit)?.succeeded())
+}
+
+#[cfg(unix)]
+mod attribute {
+    use std::io;
+    use std::path::Path;
+
+    use rustix::fs::{XattrFlags, lgetxattr, lsetxattr};
+    use rustix::io::Errno;
+
+    const NAME: &str = "security.selinux";
+
+    pub fn read(path: &Path) -> io::Result<Option<String>> {
+        let mut buffer = [0; 4096];
+        match lgetxattr(path, NAME, &mut buffer[..]) {
+            Err(Errno::NODATA | Errno::NOTSUP) => Ok(None),
+            length => Ok(Some(String::from_utf8_lossy(&buffer[..length?]).into_owned())),
+        }
+    }
+
+    pub fn write(path: &Path, text: &str) -> io::Result<()> {
+        Ok(lsetxattr(path, NAME, text.as_bytes(), XattrFlags::empty())?)
+    }
+}
+
+#[cfg(windows)]
+mod attribute {
+    use std::io;
+    use std::path::Path;
+
+    pub fn read(path: &Path) -> io::Result<Option<String>> {
+        write(path, "").map(|()| None)
+    }
+
+    pub fn write(_path: &Path, _text: &str) -> io::Result<()> {
+        Err(io::Error::other(crate::not_on_windows("SELinux").to_string()))
+    }
 }

@@ -1,6 +1,7 @@
 //! What brine's own workings need from Unix. `windows` has the same modules with the same names in them.
 
 mod absent;
+pub(crate) mod accounts;
 pub mod console;
 pub(crate) mod daemon;
 pub mod ipc;
