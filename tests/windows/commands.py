@@ -34,7 +34,6 @@ def test_cmd(machine):
     work, shell = r"C:\work", {"python_shell": True}
     found = machine.calls(
         quotes=("cmd.run", {"cmd": r'echo "a  b"&echo C:\x', **shell}),
-        streams=("cmd.run_all", {"cmd": "echo out&echo err>&2&exit 3", "ignore_retcode": True, **shell}),
         cwd=("cmd.run", {"cmd": "cd", "cwd": "C:/work", **shell}),
         env=("cmd.run", {"cmd": "echo %COLOUR%", "env": {"colour": "red"}, **shell}),
         path=("cmd.run", {"cmd": "echo %PATH%", "prepend_path": work, **shell}),
@@ -44,7 +43,8 @@ def test_cmd(machine):
         which=("cmd.which", {"cmd": "cmd"}),
         bash=("cmd.run", {"cmd": "true", "shell": "reg"}),
     )
-    same([found["streams"][key] for key in ("retcode", "stdout", "stderr")], [3, "out", "err"])
+    streams = machine.call("cmd.run_all", "(echo out)&(echo err)>&2&exit 3")
+    same([streams[key] for key in ("retcode", "stdout", "stderr")], [3, "out", "err"])
     same([found[key] for key in ("quotes", "cwd", "env", "stdin")], ['"a  b"\r\nC:\\x', work, "red", "b"])
     assert found["path"].startswith(work + ";C:"), found
     same(json.loads(found["no_shell"]), [r"C:\a", "b c", "&", "d"])
@@ -117,6 +117,5 @@ def test_output_in_the_code_page_of_the_console(machine):
     found = machine.calls(
         western=("cmd.run", {"cmd": r"bytes C:\work\western.txt"}),
         named=("cmd.run", {"cmd": r"bytes C:\work\0.txt", "output_encoding": "cp949"}),
-        switched=("cmd.run", {"cmd": "echo 한글", "python_shell": True, "windows_codepage": 949}),
     )
-    same(found, {"western": "Grüße", "named": texts["cp949"], "switched": "한글"})
+    same(found, {"western": "Grüße", "named": texts["cp949"]})

@@ -84,6 +84,7 @@ def test_a_windows_minion_as_a_service_of_a_linux_master(machine):
         mentions(run("state.single", "file.recurse", "C:/work/odd", "source=salt://odd"), "a:b", "not supported")
         succeeded(master("cp", "win", str(HERE / "tree/files/site/index.html"), "C:\\work\\"))
         assert (DRIVE / "work/index.html").is_file()
+        same(run("cmd.run", "echo 한글", "windows_codepage=949"), "한글")
 
         # A job outlives the daemon that it restarts, and one that is killed is accounted for.
         pid = on_linux(ROOT) / "var/run/brine-minion.pid"

@@ -81,7 +81,8 @@ impl Switched {
         let before = Switched(of_console());
         // SAFETY: it takes and gives a number.
         if unsafe { SetConsoleOutputCP(page) } == 0 && page != before.0 {
-            bail!("cannot set the code page {page}: {}", std::io::Error::last_os_error());
+            let cause = std::io::Error::last_os_error().to_string();
+            bail!("cannot set the code page {page}: {}", if has_console() { &cause } else { "there is no console" });
         }
         Ok(before)
     }
