@@ -43,8 +43,9 @@ def test_cmd(machine):
         which=("cmd.which", {"cmd": "cmd"}),
         bash=("cmd.run", {"cmd": "true", "shell": "reg"}),
     )
-    streams = machine.call("cmd.run_all", "(echo out)&(echo err)>&2&exit 3")
-    same([streams[key] for key in ("retcode", "stdout", "stderr")], [3, "out", "err"])
+    streams = machine.call("cmd.run_all", r"echo out& type C:\none & exit 3")
+    same((streams["retcode"], streams["stdout"]), (3, "out"))
+    mentions(streams["stderr"], "none")
     same([found[key] for key in ("quotes", "cwd", "env", "stdin")], ['"a  b"\r\nC:\\x', work, "red", "b"])
     assert found["path"].startswith(work + ";C:"), found
     same(json.loads(found["no_shell"]), [r"C:\a", "b c", "&", "d"])

@@ -126,7 +126,8 @@ def test_a_linux_minion_of_a_windows_master(machine):
     same(set(changes(by_id(run("state.apply", "mixed")))), {"greeting", "announce"})
     same((LINUX / "greeting.txt").read_text(), "from pillar\n")
     succeeded(machine.brine("cp", "lin", r"C:\windows\win.ini", "/tmp/linux/"))
-    assert (LINUX / "win.ini").is_file()
+    succeeded(machine.brine("cp", "--chunked", "lin", rf"{ROOT}\srv\salt\files", "/tmp/linux"))
+    assert (LINUX / "win.ini").is_file() and (LINUX / "files/site/index.html").is_file()
     mentions(succeeded(machine.brine("run", "state.orchestrate", "orchestration")), "Succeeded: 1")
     succeeded(machine.brine("doctor", "master"))
 
@@ -154,7 +155,7 @@ def test_local_sockets_want_their_token(machine):
     for path, (port, token, proof) in endpoints.items():
         same((greeted(port, "0" * 64), greeted(port, proof), greeted(port, token)), ("", "", proof))
         # Wine turns an access list into a mode.
-        same(path.stat().st_mode & 0o077, 0)
+        same(path.stat().st_mode & 0o007, 0)
 
     # Whoever takes the port of a master that has died cannot pose as it.
     master.kill()

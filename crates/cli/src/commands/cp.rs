@@ -76,7 +76,7 @@ struct Sender<'a> {
 
 impl Sender<'_> {
     async fn whole(&self, target: Target, sources: &[PathBuf]) -> Result<Map, Stop> {
-        let files = sources.iter().map(|path| Ok((path, read_text(path)?))).collect::<Result<Map>>()?;
+        let files = sources.iter().map(|path| Ok((for_minions(path), read_text(path)?))).collect::<Result<Map>>()?;
         let answers = self.send(target, "cp.recv", vec![files.into(), (&self.flags.destination).into()]).await?;
         Ok(answers.into_iter().map(|answer| (answer.minion, answer.returned.value)).collect())
     }
@@ -137,7 +137,7 @@ impl<'a> Pieces<'a> {
 
     fn read(&mut self) -> std::io::Result<Option<Vec<Value>>> {
         let append = std::mem::replace(&mut self.started, true);
-        let Some(file) = &self.file else { return Ok((!append).then(|| vec![self.remote.into(), Value::Null])) };
+        let Some(file) = &self.file else { return Ok((!append).then(|| vec![for_minions(self.remote), Value::Null])) };
         let mut bytes = Vec::new();
         if file.take(self.size).read_to_end(&mut bytes)? == 0 && append {
             return Ok(None);
@@ -149,7 +149,7 @@ impl<'a> Pieces<'a> {
         }
         let (text, mode) =
             (base64::prelude::BASE64_STANDARD.encode(bytes), brine_system::portable::mode(&file.metadata()?));
-        Ok(Some(vec![self.remote.into(), text.into(), append.into(), self.compress.into(), mode.into()]))
+        Ok(Some(vec![for_minions(self.remote), text.into(), append.into(), self.compress.into(), mode.into()]))
     }
 }
 
@@ -160,6 +160,11 @@ impl Iterator for Pieces<'_> {
         let source = self.source;
         self.read().context(|| format!("cannot read {}", source.display())).transpose()
     }
+}
+
+/// Minions of either system take a forward slash.
+fn for_minions(path: &Path) -> Value {
+    if brine_system::WINDOWS { path.to_string_lossy().replace('\\', "/").into() } else { path.into() }
 }
 
 fn expand(words: &[String]) -> Result<Vec<PathBuf>> {

@@ -15,6 +15,7 @@ use windows_sys::Win32::Storage::FileSystem::{
 
 use super::ffi;
 use super::security::{self, Descriptor};
+use crate::registry::{Data, Hive, Key};
 
 pub const APPEND: u32 = FILE_GENERIC_WRITE & !FILE_WRITE_DATA;
 
@@ -95,8 +96,14 @@ pub fn sync_folder(_folder: &Path) -> io::Result<()> {
     Ok(())
 }
 
+/// Not by the variable `ProgramData`, on which a service and a console need not agree.
 pub fn default_root(name: &str) -> PathBuf {
-    let data = std::env::var_os("ProgramData").map_or_else(|| r"C:\ProgramData".into(), PathBuf::from);
+    const FOLDERS: &str = r"SOFTWARE\Microsoft\Windows\CurrentVersion\Explorer\Shell Folders";
+    let data = match (Key { hive: Hive::LocalMachine, path: FOLDERS.into(), for_32_bits: false }).read("Common AppData")
+    {
+        Ok(Some(Data::Text(folder))) if Path::new(&folder).is_absolute() => PathBuf::from(folder),
+        _ => r"C:\ProgramData".into(),
+    };
     if name == "salt" { data.join(r"Salt Project\Salt") } else { data.join(name) }
 }
 
