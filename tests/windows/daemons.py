@@ -22,6 +22,7 @@ from machine import (
 
 LINUX = Path("/tmp/linux")
 CONFIG = on_linux(ROOT) / "conf"
+MASTER_LOG = on_linux(ROOT) / "var/log/brine/master"
 SOCKETS = on_linux(ROOT) / "var/run/brine"
 
 
@@ -130,6 +131,13 @@ def test_a_linux_minion_of_a_windows_master(machine):
     assert (LINUX / "win.ini").is_file() and (LINUX / "files/site/index.html").is_file()
     mentions(succeeded(machine.brine("run", "state.orchestrate", "orchestration")), "Succeeded: 1")
     succeeded(machine.brine("doctor", "master"))
+
+    # Windows would find a file, and so a key, under another spelling of its name.
+    same([run("cp.get_file_str", f"salt://{name}") for name in ("FILES/greeting.jinja", "Mixed.sls")], [False, False])
+    for name in ("LIN", "lin.", "lin:stream"):
+        write(LINUX / "twin/minion", {"root_dir": str(LINUX), "id": name, "master": "127.0.0.1", "auth_timeout": 1})
+        assert execute([machine.linux, "call", "-c", LINUX / "twin", "test.ping"]).returncode != 0, name
+        wait_until(lambda name=name: f"'{name}' cannot name" in MASTER_LOG.read_text(), f"the refusal of {name}")
 
     master.kill()
     master.wait()

@@ -143,7 +143,8 @@ impl Pinned {
             let located = match root {
                 Root::Folder(folder) => {
                     let file = folder.join(&relative);
-                    probes.look(&file).is_some_and(|(found, _)| found.is_file()).then_some(Located::File(file))
+                    let is_file = probes.look(&file).is_some_and(|(found, _)| found.is_file());
+                    (is_file && is_spelt_rightly(&folder, &relative, probes)).then_some(Located::File(file))
                 }
                 Root::Git(mount) => mount.locate(&relative)?.map(Located::Blob),
             };
@@ -175,6 +176,7 @@ impl Pinned {
         let mut found = Found::new(&self.ignored);
         for root in self.roots_of(environment)? {
             match root {
+                Root::Folder(root) if !is_spelt_rightly(&root, &folder, probes) => {}
                 Root::Folder(root) => found.add_from(&root, &folder, probes)?,
                 Root::Git(mount) => mount.list(&folder, &mut found)?,
             }
@@ -214,6 +216,17 @@ impl Located {
         };
         read().context(|| format!("cannot read {}", path.display()))
     }
+}
+
+/// Windows finds a file under other spellings too, which would get past `file_ignore_glob` and the like.
+fn is_spelt_rightly(root: &Path, relative: &str, probes: &mut Probes) -> bool {
+    let mut steps = Path::new(relative).ancestors().filter_map(|step| Some((step, step.parent()?)));
+    !brine_system::WINDOWS
+        || steps.all(|(step, above)| {
+            // A change of spelling shows in the stamp of the folder.
+            probes.look(&root.join(above));
+            !portable::is_misspelt(&root.join(step))
+        })
 }
 
 /// The folders that a root with wildcards stands for, in order of name.

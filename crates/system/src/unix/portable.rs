@@ -35,6 +35,11 @@ pub fn is_plain_name(_name: &str) -> bool {
     true
 }
 
+/// Whether the last part of `path` leads to an entry whose name is spelt otherwise.
+pub fn is_misspelt(_path: &Path) -> bool {
+    false
+}
+
 /// Opens a file to append to, which the owner's group may read.
 pub fn open_log(path: &Path) -> io::Result<File> {
     OpenOptions::new().append(true).create(true).mode(0o640).open(path)

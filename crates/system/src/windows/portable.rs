@@ -8,10 +8,11 @@ use std::os::windows::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use windows_sys::Win32::Foundation::INVALID_HANDLE_VALUE;
 use windows_sys::Win32::Security::Cryptography::{CertCloseStore, CertEnumCertificatesInStore, CertOpenSystemStoreW};
 use windows_sys::Win32::Storage::FileSystem::{
     BY_HANDLE_FILE_INFORMATION, FILE_BASIC_INFO, FILE_FLAG_BACKUP_SEMANTICS, FILE_READ_ATTRIBUTES, FileBasicInfo,
-    GetFileInformationByHandle, GetFileInformationByHandleEx,
+    FindClose, FindFirstFileW, GetFileInformationByHandle, GetFileInformationByHandleEx, WIN32_FIND_DATAW,
 };
 use windows_sys::Win32::System::Threading::CREATE_NEW_PROCESS_GROUP;
 
@@ -105,6 +106,21 @@ pub fn is_plain_name(name: &str) -> bool {
     let is_device = matches!(stem.as_str(), "CON" | "PRN" | "AUX" | "NUL" | "CONIN$" | "CONOUT$");
     let is_odd = name.contains(['\\', ':', '*', '?', '"', '<', '>', '|']) || name.ends_with(['.', ' ']);
     !(is_odd || is_device || is_port("COM") || is_port("LPT"))
+}
+
+/// Whether the last part of `path` leads to an entry whose name is spelt otherwise: in another case, or in full where
+/// this is a short name such as `SECRET~1`.
+#[allow(unsafe_code)]
+pub fn is_misspelt(path: &Path) -> bool {
+    let (Ok(pattern), mut found) = (ffi::wide_path(path), WIN32_FIND_DATAW::default()) else { return false };
+    // SAFETY: the path ends in a NUL, the call fills the one structure, and only a search that was opened is closed.
+    unsafe {
+        match FindFirstFileW(pattern.as_ptr(), &mut found) {
+            INVALID_HANDLE_VALUE => return false,
+            search => FindClose(search),
+        };
+    }
+    path.file_name().is_some_and(|name| *name != *ffi::text(&found.cFileName))
 }
 
 /// Gives `program` another name. Only administrators may make a symbolic link.

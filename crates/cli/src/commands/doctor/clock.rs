@@ -14,7 +14,10 @@ use super::report::Findings;
 
 const TOPIC: &str = "clock";
 const TOLERANCE: Duration = Duration::from_secs(5);
-const FIX: &str = "keep the time with NTP, for example with 'timedatectl set-ntp true'";
+const FIX: &str = match brine_system::WINDOWS {
+    true => "keep the time with NTP, for example with 'w32tm /resync'",
+    false => "keep the time with NTP, for example with 'timedatectl set-ntp true'",
+};
 
 pub fn examine(config: &Config, findings: &mut Findings) {
     let key = key_folder(config.pki_dir()).join(config.origin().role.name()).with_extension("pem");

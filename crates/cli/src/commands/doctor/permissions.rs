@@ -28,7 +28,9 @@ pub fn examine(config: &Config, findings: &mut Findings) -> bool {
         folders.iter().filter_map(|folder| unusable(folder).or_else(|| mixed(folder))).collect();
     faults.extend([&secret, &keys, config.state_dir()].into_iter().filter_map(exposed));
     faults.extend(settings.iter().chain([&origin.dir]).filter_map(|path| open_to_edits(path)));
-    if faults.is_empty() {
+    if faults.is_empty() && brine_system::WINDOWS {
+        findings.fine(TOPIC, "no folder is blocked by a file; access lists are not checked");
+    } else if faults.is_empty() {
         findings.fine(TOPIC, "keys and state are private, and the folders can be written");
     }
     faults.into_iter().for_each(|fault| findings.problem(TOPIC, fault));
