@@ -1,11 +1,15 @@
 """The demo, services, local sockets, and fleets of both systems."""
 
+import contextlib
+import json
 import socket
-from pathlib import Path
+import urllib.error
+import urllib.request
 
 from machine import (
     DRIVE,
     HERE,
+    LINUX,
     PROGRAM,
     ROOT,
     answer,
@@ -20,7 +24,6 @@ from machine import (
     write,
 )
 
-LINUX = Path("/tmp/linux")
 CONFIG = on_linux(ROOT) / "conf"
 MASTER_LOG = on_linux(ROOT) / "var/log/brine/master"
 SOCKETS = on_linux(ROOT) / "var/run/brine"
@@ -145,6 +148,42 @@ def test_a_linux_minion_of_a_windows_master(machine):
     await_minion(machine.brine, "lin")
     jobs = answer(machine.brine("run", "jobs.list_jobs", "--out=json")).values()
     same([job["Function"] for job in jobs].count("state.apply"), 2)
+
+
+def test_automation_and_the_api_on_postgresql(machine):
+    def post(body):
+        headers = {"Content-Type": "application/json"}
+        request = urllib.request.Request("http://127.0.0.1:8000/run", json.dumps(body).encode(), headers)
+        with contextlib.suppress(urllib.error.URLError), urllib.request.urlopen(request, timeout=60) as response:
+            return json.load(response)["return"]
+
+    postgres = HERE.parent / "tools/postgres"
+    url = succeeded(execute([postgres, "start", LINUX / "database"])).strip()
+    write(CONFIG / "passwords", "ada:secret\n")
+    write(on_linux(ROOT) / "srv/salt/react.sls", "note: {local.file.touch: [{tgt: win}, {arg: [C:/work/reacted]}]}")
+    logins = {"^filename": rf"{ROOT}\conf\passwords", "^hashtype": "plaintext", "ada": ["test.*"]}
+    settings = {
+        "store": url,
+        "reactor": [{"shop/tick": ["salt://react.sls"]}],
+        "rest_cherrypy": {"host": "127.0.0.1", "port": 8000, "disable_ssl": True},
+        "netapi_enable_clients": ["local"],
+        "external_auth": {"file": logins},
+    }
+    write(CONFIG / "master", {"interface": "127.0.0.1", "auto_accept": True, **settings})
+    write(CONFIG / "minion", {"id": "win", "master": "127.0.0.1"})
+    try:
+        for daemon in ("master", "minion", "api"):
+            machine.start_on_windows(daemon)
+        await_minion(machine.brine, "win")
+        command = {"client": "local", "tgt": "win", "fun": "test.echo", "arg": ["한글"]}
+        login = {"username": "ada", "password": "secret", "eauth": "file"}
+        same(wait_until(lambda: post(command | login), "the API"), [{"win": "한글"}])
+        tick = {"function": "event.send", "args": ["shop/tick"], "seconds": 2, "run_on_start": True}
+        write(CONFIG / "minion.d/tick.conf", {"schedule": {"tick": tick}})
+        wait_until((DRIVE / "work/reacted").exists, "a new schedule to set off a reaction")
+        succeeded(machine.brine("call", "schedule.disable"))
+    finally:
+        execute([postgres, "stop", LINUX / "database"])
 
 
 def test_local_sockets_want_their_token(machine):

@@ -15,6 +15,7 @@ DRIVE = PREFIX / "drive_c"
 # With a space, as real ones have.
 PROGRAM = r"C:\Program Files\brine\brine.exe"
 ROOT = r"C:\ProgramData\brine"
+LINUX = Path("/tmp/linux")
 PATIENCE = 90
 
 
@@ -110,7 +111,7 @@ class Machine:
         try:
             yield
         except Exception:
-            for log in on_linux(ROOT).glob("var/log/brine/*"):
+            for log in (log for root in (on_linux(ROOT), LINUX) for log in root.glob("var/log/brine/m*")):
                 print(f"--- {log.name}\n{log.read_text()[-3000:]}")
             raise
         finally:
@@ -118,7 +119,7 @@ class Machine:
                 daemon = self.daemons.pop()
                 daemon.kill()
                 daemon.wait()
-            for folder in (on_linux(ROOT), DRIVE / "work", "/tmp/linux"):
+            for folder in (on_linux(ROOT), DRIVE / "work", LINUX):
                 shutil.rmtree(folder, ignore_errors=True)
 
     def wine(self, *words, **env):
@@ -129,7 +130,9 @@ class Machine:
 
     def start(self, *command):
         self.daemons.append(
-            subprocess.Popen(command, env=self.env, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+            subprocess.Popen(
+                command, env=self.env, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+            )
         )
         return self.daemons[-1]
 

@@ -4,6 +4,7 @@
 //! other end is a [`WatchedTree`]. Everything kept on disk sits in a [`Folder`] and may vanish at any moment.
 
 mod blobs;
+mod census;
 mod digest;
 mod download;
 pub mod exact;
@@ -18,6 +19,7 @@ mod roots;
 mod vault;
 mod watched;
 
+pub use census::Census;
 pub use digest::Digest;
 pub use files::{Answer, FileInfo, FileServer, Listing, Query};
 pub use folder::{Folder, Usage};

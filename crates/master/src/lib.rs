@@ -7,6 +7,7 @@ mod access;
 pub mod api;
 mod audit;
 mod bus;
+pub mod cluster;
 mod daemon;
 mod dispatch;
 mod grains;

@@ -3,12 +3,14 @@
 use std::cmp::Ordering;
 
 use brine_data::args::{NoEffect, OneOrMany};
-use brine_data::{Args, Arguments, Map, Result, Value, map, msgpack};
+use brine_data::{Args, Arguments, Map, Result, Value, error, map, msgpack};
+use brine_engine::Return;
 use brine_wire::local::{Job, Target};
 use brine_wire::message::VERSION;
 use brine_wire::{MinionId, Outcome};
 
 use super::{Run, Runner, runner};
+use crate::cluster::trees;
 use crate::dispatch::News;
 use crate::keys::KeyState;
 use crate::publish::publish;
@@ -33,6 +35,7 @@ pub(super) const RUNNERS: &[Runner] = &[
         "The accepted minions that are not connected."
     ),
     runner!("manage.versions", versions, "Each minion's version of brine beside the master's."),
+    runner!("manage.masters", masters, "The masters that share the store. It fails if their trees differ."),
 ];
 
 #[derive(Arguments)]
@@ -114,16 +117,16 @@ fn roll_call(run: &Run, ping: Ping) -> Result<(Vec<MinionId>, Vec<MinionId>)> {
 }
 
 fn present(run: &Run, presence: Presence) -> Result<Value> {
-    let mut present = run.master.roster.present();
+    let mut present = run.master.roster.everywhere()?;
     present.retain(|minion, _| presence.covers(minion));
     Ok(match presence.show_ip {
-        true => present.iter().map(|(minion, peer)| (minion, peer.address.to_string())).collect::<Map>().into(),
+        true => present.iter().map(|(minion, peer)| (minion, &peer.address)).collect::<Map>().into(),
         false => present.keys().collect(),
     })
 }
 
 fn absent(run: &Run, presence: Presence) -> Result<Value> {
-    let (accepted, present) = (run.master.roster.accepted()?, run.master.roster.present());
+    let (accepted, present) = (run.master.roster.accepted()?, run.master.roster.everywhere()?);
     Ok(accepted.iter().filter(|minion| presence.covers(minion) && !present.contains_key(*minion)).collect())
 }
 
@@ -135,7 +138,7 @@ impl Presence {
 
 fn versions(run: &Run, _: Nothing) -> Result<Value> {
     let numbers = |version: &str| version.split(['.', '-']).map_while(|part| part.parse().ok()).collect::<Vec<u64>>();
-    let (present, mut groups) = (run.master.roster.present(), map! { "Master" => VERSION });
+    let (present, mut groups) = (run.master.roster.everywhere()?, map! { "Master" => VERSION });
     for minion in run.master.roster.accepted()?.iter() {
         let version = present.get(minion).map(|peer| &peer.version);
         let label = match version.map(|version| numbers(version).cmp(&numbers(VERSION))) {
@@ -149,4 +152,12 @@ fn versions(run: &Run, _: Nothing) -> Result<Value> {
         }
     }
     Ok(groups.into())
+}
+
+fn masters(run: &Run, _: Nothing) -> Result<Return> {
+    let alone = || error!("this master shares its store with no other").with_hint("'store' is not set to a database");
+    let members = trees::members(run.master, run.master.database().ok_or_else(alone)?)?;
+    let (differing, masters) = (trees::differing(&members), members.iter().map(trees::describe).collect::<Value>());
+    let retcode = i32::from(!differing.is_empty());
+    Ok(Return { retcode, ..Value::from(map! { "masters" => masters, "differing" => differing }).into() })
 }
