@@ -55,7 +55,7 @@ impl Snapshot {
         (self.epoch, self.generation) == (earlier.epoch, earlier.generation)
     }
 
-    pub(crate) fn is_of_same_master(&self, other: &Snapshot) -> bool {
+    pub fn is_of_same_master(&self, other: &Snapshot) -> bool {
         self.epoch == other.epoch
     }
 }

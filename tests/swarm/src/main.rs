@@ -1,6 +1,7 @@
-//! One real master under many thousands of simulated minions. `README.md` says what is measured, and how.
+//! Real masters under many thousands of simulated minions. `README.md` says what is measured, and how.
 
 mod daemon;
+mod database;
 mod echo;
 mod hive;
 mod measure;
@@ -13,18 +14,21 @@ mod swarm;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use brine_data::{Context, Result};
+use brine_data::{Context, Result, bail};
 use clap::Parser;
 
 use crate::measure::{IdleMinion, Part};
 use crate::report::Report;
 
-/// Measure a real master under simulated minions, each with its own key and TLS connection
+/// Measure real masters under simulated minions, each with its own key and TLS connection
 #[derive(Parser)]
 pub struct Options {
     /// The numbers of minions to measure at
     #[arg(long, value_name = "N,...", value_delimiter = ',', default_value = "1000,5000,18000")]
     pub sizes: Vec<usize>,
+    /// How many masters hold them. Several share a PostgreSQL server, which is started for them
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..))]
+    pub masters: u8,
     /// What to measure besides connecting [default: all]
     #[arg(long, value_name = "PART,...", value_delimiter = ',')]
     pub only: Vec<Part>,
@@ -37,6 +41,9 @@ pub struct Options {
     /// The most simulated minions in one process
     #[arg(long, value_name = "N", default_value_t = 18_000, value_parser = clap::value_parser!(u32).range(1..))]
     pub per_process: u32,
+    /// The most handshakes that one process has under way [default: no limit with one master, 64 with several]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    pub handshakes: Option<u16>,
     /// Don't wait for memory to settle. It shows that all works, and its figures mean little
     #[arg(long)]
     pub hasty: bool,
@@ -58,6 +65,9 @@ fn main() -> ExitCode {
 }
 
 fn conduct(options: &Options) -> Result<()> {
+    if options.masters == 1 && options.only.contains(&Part::Failover) {
+        bail!("failover needs --masters 2 or more");
+    }
     let own = std::env::current_exe().context(|| "cannot find this program")?;
     let brine = options.brine.clone().unwrap_or_else(|| own.with_file_name("brine"));
     let brine = brine.canonicalize().context(|| format!("cannot find {}", brine.display()))?;
