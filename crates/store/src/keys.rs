@@ -4,7 +4,8 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::PathBuf;
 
-use brine_data::{Context, Result};
+use brine_data::{Context, Result, bail};
+use brine_system::portable;
 use brine_system::private::{self, Durability};
 
 /// The keys that are accepted.
@@ -40,6 +41,15 @@ impl KeyFiles {
     fn path(&self, drawer: &str, name: &str) -> PathBuf {
         self.0.join(drawer).join(name)
     }
+
+    /// On Windows `WEB1` and `web1.` would lead to the file of `web1`, and so be let in with its key.
+    fn own_path(&self, drawer: &str, name: &str) -> Result<PathBuf> {
+        let path = self.path(drawer, name);
+        if !portable::is_plain_name(name) || portable::is_misspelt(&path) {
+            bail!("'{name}' cannot name a file of its own on Windows");
+        }
+        Ok(path)
+    }
 }
 
 impl Drawers for KeyFiles {
@@ -58,7 +68,7 @@ impl Drawers for KeyFiles {
     }
 
     fn get(&self, drawer: &str, name: &str) -> Result<Option<Vec<u8>>> {
-        match fs::read(self.path(drawer, name)) {
+        match fs::read(self.own_path(drawer, name)?) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
             read => read.map(Some).context(|| format!("cannot read {}", self.describe(drawer, name))),
         }
@@ -71,11 +81,11 @@ impl Drawers for KeyFiles {
 
 impl OpenDrawers for KeyFiles {
     fn put(&self, drawer: &str, name: &str, value: &[u8]) -> Result<()> {
-        private::write(&self.path(drawer, name), value, Durability::Synced)
+        private::write(&self.own_path(drawer, name)?, value, Durability::Synced)
     }
 
     fn remove(&self, drawer: &str, name: &str) -> Result<()> {
-        match fs::remove_file(self.path(drawer, name)) {
+        match fs::remove_file(self.own_path(drawer, name)?) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
             removed => {
                 removed.context(|| format!("cannot delete {}", self.describe(drawer, name)))?;

@@ -68,7 +68,8 @@ impl Security {
 
     fn trusted(&self) -> Result<Vec<CertificateDer<'static>>> {
         let own = self.authorities.as_deref().filter(|path| *path != Path::new("system"));
-        let system = || SYSTEM_BUNDLES.iter().map(Path::new).find(|path| path.exists());
+        // On Windows any user could make a folder `\etc`.
+        let system = || SYSTEM_BUNDLES.iter().map(Path::new).find(|path| !brine_system::WINDOWS && path.exists());
         match (self.check, own) {
             (Check::Nothing, _) => Ok(Vec::new()),
             (_, Some(own)) => certificates(own),

@@ -10,16 +10,16 @@ use crate::process::{Command, which};
 const NOT_FOUND: i32 = 2;
 
 /// `getent` takes a key of digits for an id, so the caller says which answer it meant.
-pub(super) fn user(key: &str, is_meant: impl Fn(&User) -> bool) -> Result<Option<User>> {
+pub(crate) fn user(key: &str, is_meant: impl Fn(&User) -> bool) -> Result<Option<User>> {
     Ok(ask("passwd", key)?.lines().filter_map(parse_user).find(is_meant))
 }
 
-pub(super) fn group(key: &str, is_meant: impl Fn(&Group) -> bool) -> Result<Option<Group>> {
+pub(crate) fn group(key: &str, is_meant: impl Fn(&Group) -> bool) -> Result<Option<Group>> {
     Ok(ask("group", key)?.lines().filter_map(parse_group).find(is_meant))
 }
 
 /// Only glibc's `getent` has this table. A host with another has no directories either.
-pub(super) fn group_ids(user: &str) -> Vec<u32> {
+pub(crate) fn group_ids(user: &str) -> Vec<u32> {
     let answer = ask("initgroups", user).unwrap_or_default();
     answer.strip_prefix(user).unwrap_or_default().split_whitespace().filter_map(|gid| gid.parse().ok()).collect()
 }

@@ -35,6 +35,11 @@ pub fn is_plain_name(_name: &str) -> bool {
     true
 }
 
+/// Whether the last part of `path` leads to an entry whose name is spelt otherwise.
+pub fn is_misspelt(_path: &Path) -> bool {
+    false
+}
+
 /// Opens a file to append to, which the owner's group may read.
 pub fn open_log(path: &Path) -> io::Result<File> {
     OpenOptions::new().append(true).create(true).mode(0o640).open(path)
@@ -53,4 +58,14 @@ pub fn own_group(command: &mut Command) -> &mut Command {
 /// Whether this process runs as root, or as an administrator.
 pub fn is_privileged() -> bool {
     nix::unistd::geteuid().is_root()
+}
+
+/// The certificate authorities that the system keeps outside of files, in DER.
+pub fn stored_authorities() -> Vec<Vec<u8>> {
+    Vec::new()
+}
+
+/// Creates a folder for [`open_log`], with its parents.
+pub fn create_log_dir(path: &Path) -> io::Result<()> {
+    std::fs::create_dir_all(path)
 }

@@ -7,6 +7,7 @@ use brine_render::Table;
 use brine_state::Outcome;
 use brine_system::Foreseen;
 use brine_system::fs::{self, Attributes, Links};
+use brine_system::with_line_endings;
 
 use crate::families::file::contents::Contents;
 use crate::families::file::encoding::{Encoding, Unencodable};
@@ -137,7 +138,9 @@ fn write(format: &str, data: &Value, state: &Serialize) -> Result<Vec<u8>> {
     options.extend(state.serializer_opts.0.iter().flatten());
     match serializers::serialize(format, data, options)? {
         Value::Bytes(bytes) => Ok(bytes),
-        text => state.encoding.unwrap_or_default().encode(&format!("{text}\n"), state.encoding_errors),
+        text => {
+            state.encoding.unwrap_or_default().encode(&with_line_endings(&format!("{text}\n")), state.encoding_errors)
+        }
     }
 }
 
