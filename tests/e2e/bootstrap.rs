@@ -43,3 +43,15 @@ fn a_file_that_would_lead_elsewhere_is_reported() {
     host.write("etc/minion.d/older.conf", "master: 127.0.0.2");
     bootstrap(&fleet, &host, &fleet.fingerprint(), &token(&fleet, "*")).failure().mentioning("overrides 'master'");
 }
+
+#[test]
+fn a_failure_leaves_a_minion_with_the_master_that_it_had() {
+    let (mut own, other) = (Fleet::start(&["web1"]), Fleet::with_master(""));
+    own.stop("web1", nix::sys::signal::Signal::SIGTERM);
+    let host = &own.minions["web1"];
+    bootstrap(&other, host, &other.fingerprint(), &token(&other, "db*")).failure().mentioning("for another id");
+    host.write("etc/minion.d/older.conf", "master: 127.0.0.1");
+    bootstrap(&other, host, &other.fingerprint(), &token(&other, "*")).failure().mentioning("overrides 'master'");
+    own.launch("web1");
+    own.wait_for(&["web1"]);
+}

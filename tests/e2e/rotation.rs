@@ -107,7 +107,7 @@ fn the_master_changes_its_key_once_its_minions_trust_both() {
 
 /// Makes `keys/next.pem` on the master, and gives its fingerprint.
 pub fn make_next_key(fleet: &Fleet) -> String {
-    let made = fleet.master.run("key", &["--gen-keys", "next", "--gen-keys-dir", "keys"]).success().stderr;
+    let made = fleet.master.run("key", &["--gen-keys", "next", "--gen-keys-dir", "keys"]).success().stdout;
     made.trim().strip_prefix("next.pub: ").unwrap().to_owned()
 }
 

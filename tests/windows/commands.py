@@ -65,10 +65,12 @@ def test_guards_and_scripts(machine):
             "onlyif": ("cmd.run", {"name": "exit 1", "onlyif": "exit 1"}),
             "line": ("cmd.script", {"name": "salt://greet.bat", "args": r'"a b" C:\c 0'}),
             "list": ("cmd.script", {"name": "salt://greet.bat", "args": ["a b", "c", "4"]}),
+            "bare": ("cmd.run", {"name": r"C:\work\b.bat a & echo b", "python_shell": False}),
             "python": ("cmd.script", {"name": "salt://greet.py"}),
         }
     )
     mentions(results.pop("python")["comment"], ".py is not supported on Windows")
+    mentions(results.pop("bare")["comment"], "is a batch file")
     listed = results.pop("list")
     same((listed["result"], listed["changes"]["retcode"], listed["changes"]["stdout"]), (False, 4, "a b+c"))
     same({name: made["stdout"] for name, made in changes(results).items()}, {"first": "", "line": r"a b+C:\c"})
@@ -88,12 +90,14 @@ def test_powershell_gets_the_line_whole(machine):
     write(on_linux(ROOT) / "srv/salt/setup.ps1", "")
     found = machine.calls(
         run=("cmd.run", {"cmd": line, "shell": "powershell"}),
+        words=("cmd.run", {"cmd": ["Remove-Item", "-Force", r"C:\it's; $(a)"], "shell": "powershell"}),
         encoded=("cmd.run", {"cmd": "YQA=", "shell": "powershell", "encoded_cmd": True}),
         script=("cmd.script", {"source": "salt://setup.ps1", "args": '-Name "a b"'}),
         data=("cmd.powershell", {"cmd": line, "depth": 4}),
         all=("cmd.powershell_all", {"cmd": line, "encode_cmd": True}),
     )
     same(json.loads(found["run"]), [*POWERSHELL, "-Command", line])
+    same(json.loads(found["words"])[-1], r"& Remove-Item -Force 'C:\it''s; $(a)'")
     same(json.loads(found["encoded"]), [*POWERSHELL, "-EncodedCommand", "YQA="])
     *flags, script, name, value = json.loads(found["script"]["stdout"])
     same((flags, script[-4:], name, value), ([*POWERSHELL, "-File"], ".ps1", "-Name", "a b"))

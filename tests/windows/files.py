@@ -50,7 +50,7 @@ def test_states_take_either_slash(machine):
 
 
 def test_case_does_not_make_another_file(machine):
-    for name in ("site/INDEX.html", "site/stray.txt", "site/logs/kept.log", "only.txt"):
+    for name in ("site/INDEX.html", "site/stray.txt", "site/Logs/kept.log", "only.txt"):
         write(WORK / name, "old")
     cleaning = {"name": r"C:\work\site", "source": "salt://files/site", "clean": True, "exclude_pat": "logs/*"}
     results = machine.apply(

@@ -50,6 +50,8 @@ def test_registry_states(machine):
     same(made["value"], {"reg": {"Removed": {"Key": KEY, "Entry": "Name"}}})
     same(made["key"], {"reg": {"Removed": {"Key": KEY}}})
     assert machine.wine("reg", "query", KEY).returncode != 0
+    refused = machine.apply({"all": ("reg.key_absent", {"name": "HKCU\\Software\\"})})
+    mentions(refused["all"]["comment"], "too near the top")
 
 
 def test_registry_functions(machine):
@@ -92,6 +94,9 @@ def test_environment(machine):
     states = {"own": variable("OWN", "a", permanent=True), "shared": variable("SHARED", r"%TEMP%\b", permanent="HKLM")}
     same(machine.converge(states, stored), {"own": {"OWN": "a"}, "shared": {"SHARED": r"%TEMP%\b"}})
     same(stored(), (("REG_SZ", "a"), ("REG_EXPAND_SZ", r"%TEMP%\b")))
+    states["use"] = ("cmd.run", {"name": "echo %SHARED%& echo %TEMP%"})
+    shared, temporary = machine.apply(states)["use"]["changes"]["stdout"].splitlines()
+    same(shared, temporary + r"\b")
     removal = {"own": variable("OWN", False, false_unsets=True, permanent=True)}
     same(changes(machine.apply(removal)), {"own": {"OWN": None}})
     same(stored()[0], None)

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use brine_data::{Result, bail, map};
+use brine_data::{Result, bail, map, msgpack};
 use brine_engine::fleet::conductor::Secrecy;
 use brine_engine::{Call, Veil};
 use brine_store::StoredJob;
@@ -10,6 +10,7 @@ use brine_wire::delivery::{BatchPlan, Terms};
 use brine_wire::local::{Batch, Job, Published, span};
 use brine_wire::time::calendar_micros;
 use brine_wire::{Jid, MinionId};
+use serde::de::IgnoredAny;
 
 use crate::access::Grant;
 use crate::dispatch::{self, Follow};
@@ -62,6 +63,7 @@ pub fn publish_secretly(
         schedule: None,
         secret: false,
     };
+    check_depth(&stored)?;
     let passed_on = Veil::for_minions(secrecy, &stored.calls);
     stored.secret = !passed_on.is_none();
     let spec = dispatch::pack_spec(&stored, passed_on)?;
@@ -87,6 +89,14 @@ pub fn publish_secretly(
     COUNTERS.targets.add_many(stored.minions.len());
     let published = Published::new(stored.jid, stored.minions.clone(), stored.missing.clone());
     Ok((published, master.dispatcher.publish(stored, spec, job.progress, followed)?))
+}
+
+/// A job that is stored and cannot be read again would stop every master that shares the store.
+fn check_depth(job: &StoredJob) -> Result<()> {
+    match msgpack::decode::<IgnoredAny>(&msgpack::encode(&(&job.calls, &job.target))?) {
+        Ok(_) => Ok(()),
+        Err(_) => bail!("the job's arguments are nested too deeply"),
+    }
 }
 
 fn pick(master: &Master, mut minions: Vec<MinionId>, subset: Option<usize>) -> Result<Vec<MinionId>> {

@@ -7,13 +7,14 @@ use brine_config::Config;
 use brine_data::{Context, Result, error};
 use brine_wire::message::{self, Question, ToMaster, ToMinion};
 use brine_wire::time::Moment;
-use brine_wire::{Channel, HEARTBEAT, Jid, Packet};
+use brine_wire::{Channel, HEARTBEAT, Jid, Packet, PublicKey};
 use bytes::Bytes;
 use parking_lot::Mutex;
 use tokio::runtime::Runtime;
 use tokio::time::{sleep, timeout};
 
 use crate::call;
+use crate::identity::Identity;
 use crate::line::{Line, MOST_ATTEMPTS, Reply, keeps_breaking, perhaps_published};
 use crate::masters::{Dialled, Masters, Rota};
 use crate::route::Setback;
@@ -110,10 +111,18 @@ impl Drop for Unwaited {
     }
 }
 
-/// Succeeds if a master accepts this minion's key, which is made if need be, and gives the key's fingerprint.
+/// Succeeds if a master accepts this minion's key, which is made if need be, and gives the key's fingerprint. The
+/// master that the minion trusts stays the same, since `config` may never be written.
 pub fn enrol(config: &Config) -> Result<String> {
-    Direct::connect(config)?;
-    Ok(crate::identity::Identity::of(config).present()?.public().fingerprint())
+    let identity = Identity::of(config);
+    let pinned = PublicKey::read(&identity.pin_file())?;
+    let connected = Direct::connect(config).map(drop);
+    match pinned {
+        Some(key) => key.write(&identity.pin_file())?,
+        None => drop(std::fs::remove_file(identity.pin_file())),
+    }
+    connected?;
+    Ok(identity.present()?.public().fingerprint())
 }
 
 pub fn ping() -> Packet {

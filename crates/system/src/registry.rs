@@ -151,10 +151,16 @@ impl Key {
     }
 
     /// This key and all below it, each after its children, for deleting them. A hive is refused, and so is a key right
-    /// below one, such as `SOFTWARE`, unless it is the current user's.
+    /// below one, such as `SOFTWARE`, unless an application has made it in the current user's.
     pub fn doomed_tree(&self) -> Result<Vec<Key>> {
-        let depth = self.path.split('\\').filter(|name| !name.is_empty()).count();
-        if depth < if self.hive == Hive::CurrentUser { 1 } else { 2 } {
+        const OF_WINDOWS: [&str; 7] =
+            ["Software", "Environment", "System", "Control Panel", "Console", "Network", "Keyboard Layout"];
+        let is_too_high = match self.path.split('\\').filter(|name| !name.is_empty()).collect::<Vec<_>>()[..] {
+            [] => true,
+            [name] => self.hive != Hive::CurrentUser || OF_WINDOWS.iter().any(|own| own.eq_ignore_ascii_case(name)),
+            _ => false,
+        };
+        if is_too_high {
             bail!("refusing to delete {self}, which is too near the top of the registry");
         }
         let (mut pending, mut found) = (vec![self.clone()], Vec::new());

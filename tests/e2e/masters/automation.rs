@@ -71,3 +71,24 @@ fn a_secret_passes_between_the_minions_of_other_masters_and_is_not_stored() {
     assert!(dump.contains(&in_hex("file.read")) && !dump.contains(&in_hex("hush")) && !shown.contains("hush"));
     assert_eq!(database.sql("SELECT count(*) FROM brine.secrets"), "0");
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_master_that_loses_its_rules_leaves_every_event_to_one_that_has_them() {
+    let (database, rules) = (Database::new(), Host::new());
+    rules.write("echo.sls", "echo: {runner.event.send: [tag: echo, data: {n: {{ data['n'] }} }]}");
+    let config = format!("reactor: [go: {}]", rules.path("echo.sls").display());
+    let first = database.master(&[], &config);
+    let mut echoes = Listener::new(&first, &["echo"]);
+    let mut react = |number: i64| {
+        fire(&first, "go", map! { "n" => number });
+        assert_eq!(echoes.next().data.get("n"), Some(&number.into()));
+    };
+    react(0);
+    let _second = database.master(&[], &config);
+    first.master.write("etc/master.d/rules.conf", "reactor: []");
+    first.daemon("master").signal(Signal::SIGHUP);
+    // These go on until well after the first master has read its files again.
+    (1..20).for_each(react);
+    becomes(&first, &["reactor.list"], "", &json!([]));
+}

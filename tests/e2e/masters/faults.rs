@@ -1,12 +1,12 @@
 //! Losing a master, and losing the database.
 
-use brine_client::map;
+use brine_client::{Client, Notice, map};
 use nix::sys::signal::Signal;
 use serde_json::json;
 
 use super::{Database, becomes, fire, move_minion};
 use crate::api::{Site, local};
-use crate::support::{Gate, Listener, Running, eventually};
+use crate::support::{Gate, Listener, PATIENCE, Running, eventually};
 
 #[test]
 #[ignore = "needs PostgreSQL"]
@@ -107,4 +107,46 @@ fn without_the_database_the_api_says_so_and_a_stream_and_a_reaction_wait() {
     database.start_again();
     assert_eq!(stream.event().unwrap().1["tag"], "echo");
     assert_eq!((site.get("/jobs", &token).status, gate.runs().len()), (200, 1));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn events_that_a_master_takes_with_it_in_an_outage_leave_a_gap() {
+    let database = Database::new();
+    let mut fleet = database.master(&[], "");
+    let mut before = Listener::new(&fleet, &["go/*"]);
+    fire(&fleet, "go/1", map! {});
+    let heard = before.next().number;
+    database.crash();
+    fire(&fleet, "go/2", map! {});
+    fleet.stop("master", Signal::SIGTERM).success();
+    database.start_again();
+    fleet.launch("master");
+    becomes(&fleet, &["jobs.active"], "", &json!({}));
+    fire(&fleet, "go/3", map! {});
+
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    let mut resumed =
+        runtime.block_on(Client::new(fleet.master.path("run")).subscribe(&["go/*"], Some(heard))).unwrap();
+    let mut next =
+        || runtime.block_on(async { tokio::time::timeout(PATIENCE, resumed.next()).await }).unwrap().unwrap();
+    assert!(matches!(next(), Notice::Gap(_)));
+    assert!(matches!(next(), Notice::Event(event) if event.tag == "go/3"));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_job_that_could_not_be_read_again_is_refused() {
+    let database = Database::new();
+    let (first, second) = (database.master(&["web1"], ""), database.master(&[], ""));
+    let nested = |levels, core| format!("{}{core}{}", "[".repeat(levels), "]".repeat(levels));
+    let steps = format!(
+        "make: {{salt.function: [name: test.arg, tgt: web1, arg: {}, register: t]}}\n\
+         use: {{salt.function: [name: test.arg, tgt: web1, arg: {}]}}",
+        nested(150, "1"),
+        nested(105, "'__result__(t:web1)'"),
+    );
+    first.master.write("states/o.sls", &steps);
+    first.master.run("run", &["state.orch", "o"]).failure().mentioning("arguments are nested too deeply");
+    second.wait_for(&["web1"]);
 }

@@ -95,7 +95,7 @@ fn one_command_moves_a_master_to_the_database_with_a_job_still_running() {
     let (heard, token) = (events.next().number, old.master.run("key", &["--gen-token"]).success().stdout);
     let done = old.submit(&["web1", "test.echo", "kept"]);
     becomes(&old, &["jobs.lookup_jid", &done], "/web1", &json!("kept"));
-    let running = old.submit(&["web1", "cmd.run", &gate.command()]);
+    let running = old.submit(&["-b", "1", "web1", "cmd.run", &gate.command()]);
     gate.entered();
 
     old.master.run("migrate", &[]).failure().mentioning("names no database");
@@ -122,6 +122,11 @@ fn one_command_moves_a_master_to_the_database_with_a_job_still_running() {
     gate.open();
     becomes(&new, &["jobs.lookup_jid", &running], "/web1", &json!("through"));
     assert_eq!(gate.runs().len(), 1);
+
+    old.master.write("etc/master.d/back.conf", "store: embedded");
+    old.launch("master");
+    becomes(&old, &["jobs.lookup_jid", &done], "/web1", &json!("kept"));
+    assert_eq!(old.runner(&["batch.list_active"]), json!({}));
 }
 
 #[test]

@@ -73,16 +73,18 @@ impl Bootstrap {
     fn write(&self, settings: &Map) -> Result<()> {
         let path = self.installation.dir().join(DROP_IN);
         let text = yaml::write(&settings.clone().into(), yaml::Style::default())?;
+        let earlier = std::fs::read(&path);
         let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
         folder.and_then(|()| std::fs::write(&path, text)).context(|| format!("cannot write {}", path.display()))?;
-        console::print(format_args!("Wrote {}", path.display()))?;
-
         let config = self.installation.load(Role::Minion, Map::new())?;
-        match settings.iter().find(|(key, value)| config.values().get(*key) != Some(value)) {
-            Some((key, _)) => Err(error!("another configuration file overrides '{key}' of {}", path.display())
-                .with_hint("remove the key there, and run this again")),
-            None => Ok(()),
-        }
+        let Some((key, _)) = settings.iter().find(|(key, value)| config.values().get(*key) != Some(value)) else {
+            return console::print(format_args!("Wrote {}", path.display()));
+        };
+        // The other keys alone could lead to one master with the fingerprint of another.
+        let undone = earlier.map_or_else(|_| std::fs::remove_file(&path), |text| std::fs::write(&path, text));
+        undone.context(|| format!("cannot restore {}", path.display()))?;
+        Err(error!("another configuration file overrides '{key}' of {}", path.display())
+            .with_hint("remove the key there, and run this again"))
     }
 
     /// Says what became of the service.

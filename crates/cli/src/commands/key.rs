@@ -135,7 +135,7 @@ pub fn run(invocation: &Invocation) -> Ending {
     if let Some(name) = &flags.gen_keys {
         let pair = KeyPair::load_or_create(&flags.gen_keys_dir, name.as_str())?;
         if !flags.quiet {
-            console::note(format_args!("{name}.pub: {}", pair.public().fingerprint()));
+            console::print(format_args!("{name}.pub: {}", pair.public().fingerprint()))?;
         }
         return Ok(Exit::SUCCESS);
     }

@@ -92,7 +92,8 @@ impl Bus {
     }
 
     pub fn shared(database: &Postgres, config: &Config) -> Result<Arc<Bus>> {
-        Bus::new(Box::new(SharedEvents::open(database)?), Some(Outgoing::new(database.clone())), config)
+        let outgoing = Outgoing::new(database.clone(), config.state_dir());
+        Bus::new(Box::new(SharedEvents::open(database)?), Some(outgoing), config)
     }
 
     fn new(log: Box<dyn EventLog>, outgoing: Option<Outgoing>, config: &Config) -> Result<Arc<Bus>> {

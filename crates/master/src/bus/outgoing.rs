@@ -1,11 +1,13 @@
 //! The events that wait for this master's next turn at the shared log.
 
 use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
 use std::pin::pin;
 use std::sync::OnceLock;
 
 use brine_store::Postgres;
 use brine_store::events::Entry;
+use brine_system::private;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
@@ -13,6 +15,8 @@ use super::{BACKLOG, weight};
 
 pub struct Outgoing {
     pub(super) database: Postgres,
+    /// A file that exists while events are only in memory although their senders have been let go.
+    token_of_debt: PathBuf,
     queue: Mutex<Queue>,
     wake: OnceLock<Box<dyn Fn() + Send + Sync>>,
     moved: Notify,
@@ -28,6 +32,7 @@ struct Queue {
     fired: u64,
     settled: u64,
     is_stalled: bool,
+    is_in_debt: bool,
 }
 
 /// The events of one turn.
@@ -40,8 +45,15 @@ pub struct Unnumbered {
 }
 
 impl Outgoing {
-    pub(super) fn new(database: Postgres) -> Outgoing {
-        Outgoing { database, queue: Mutex::default(), wake: OnceLock::new(), moved: Notify::new() }
+    /// If the last run ended with events that it could not store, this one begins with a gap.
+    pub(super) fn new(database: Postgres, state_dir: &Path) -> Outgoing {
+        let token_of_debt = state_dir.join("unstored_events");
+        let is_in_debt = token_of_debt.exists();
+        if is_in_debt {
+            tracing::warn!("events were lost when this master stopped while the database was away");
+        }
+        let queue = Mutex::new(Queue { is_in_debt, missed: is_in_debt.into(), ..Queue::default() });
+        Outgoing { database, token_of_debt, queue, wake: OnceLock::new(), moved: Notify::new() }
     }
 
     /// It is called when the first event starts to wait.
@@ -64,7 +76,8 @@ impl Outgoing {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.queue.lock().waiting.is_empty()
+        let queue = self.queue.lock();
+        queue.waiting.is_empty() && queue.missed == 0
     }
 
     pub fn take(&self) -> Unnumbered {
@@ -77,6 +90,9 @@ impl Outgoing {
     pub fn stored(&self, events: &Unnumbered) {
         let mut queue = self.queue.lock();
         (queue.settled, queue.is_stalled) = (events.fired, false);
+        if std::mem::take(&mut queue.is_in_debt) {
+            let _ = std::fs::remove_file(&self.token_of_debt);
+        }
         self.moved.notify_waiters();
     }
 
@@ -94,6 +110,17 @@ impl Outgoing {
     pub fn stall(&self) {
         self.queue.lock().is_stalled = true;
         self.moved.notify_waiters();
+    }
+
+    /// During an outage: leaves word for the next run, if this one has events that would end with it.
+    pub fn note_debt(&self) {
+        let mut queue = self.queue.lock();
+        if queue.fired > queue.settled && !std::mem::replace(&mut queue.is_in_debt, true) {
+            drop(queue);
+            if let Err(error) = private::open(&self.token_of_debt) {
+                tracing::error!("if this master stops now, no gap will show the events that it loses: {error}");
+            }
+        }
     }
 
     pub(super) async fn settled(&self) {

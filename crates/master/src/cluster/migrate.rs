@@ -2,16 +2,16 @@
 
 use brine_config::Config;
 use brine_data::{Map, Result, error, map};
-use brine_store::Embedded;
 use brine_store::events::{EventFiles, EventLog};
 use brine_store::postgres::{Belongings, Moved};
+use brine_store::{Embedded, Record, Store};
 use brine_system::daemon;
 use brine_wire::key_folder;
 
 use crate::daemon::{event_folder, store_folder, token_files};
 use crate::keys::{KeyState, Keys};
 
-/// Counts what was moved. The files stay as they are, so that the master can go back to them.
+/// Counts what was moved. The files stay, so that the master can go back to them.
 pub fn migrate(config: &Config) -> Result<Map> {
     let unnamed = || error!("the configuration names no database").with_hint("set 'store' to its postgres:// URL");
     let database = super::database(config)?.ok_or_else(unnamed)?;
@@ -29,6 +29,8 @@ pub fn migrate(config: &Config) -> Result<Map> {
     let closed = log.close(log.opened_after());
     let Moved { jobs, outcomes, grains, mine, events, logins } = moved?;
     closed.unwrap_or_else(|error| tracing::warn!("{error}"));
+    close_open_jobs(&store)
+        .unwrap_or_else(|error| tracing::warn!("going back to the files could repeat jobs: {error}"));
     Ok(map! {
         "accepted keys" => accepted,
         "other keys" => all - accepted,
@@ -39,4 +41,11 @@ pub fn migrate(config: &Config) -> Result<Map> {
         "events" => events,
         "logins" => logins,
     })
+}
+
+/// They go on in the database, and a master that went back to the files would send them again.
+fn close_open_jobs(store: &Embedded) -> Result<()> {
+    let closed: Vec<Record> = store.open_jobs()?.into_iter().map(|jid| Record::Closed { jid }).collect();
+    store.append(&closed)?;
+    store.sync()
 }

@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 use std::sync::Arc;
 
-use brine_data::{Map, Result, bail};
+use brine_data::{Map, Result, bail, error};
 use brine_engine::JobSpec;
 use brine_wire::delivery::Session;
 use brine_wire::local::Update;
@@ -128,9 +128,15 @@ type Reader = fn(&Master, &Party, Jid, Bytes) -> Order;
 
 /// A return that cannot be read fails its job. Ending the connection would only have it sent again.
 fn finished(master: &Master, party: &Party, jid: Jid, body: Bytes) -> Order {
-    let outcome = body::decode(&body).unwrap_or_else(unreadable);
+    let minion = &party.session.minion;
+    // A long return is written before the desk finds it surplus, and by then the veil of a secret one may be gone.
+    let is_repeated = body.len() > Ending::LARGE / 2 && matches!(master.store.outcome(jid, minion), Ok(Some(_)));
+    let outcome = match is_repeated {
+        true => Outcome::Returned(error!("it has returned already").into()),
+        false => body::decode(&body).unwrap_or_else(unreadable),
+    };
     drop(body);
-    let ending = ending(master, master.surroundings.veils.cover(jid, &party.session.minion, outcome));
+    let ending = ending(master, master.surroundings.veils.cover(jid, minion, outcome));
     Order::Finished { session: party.session.clone(), jid, ending, outbox: party.outbox.clone() }
 }
 

@@ -100,7 +100,11 @@ fn take(master: &Arc<Master>, batch: Vec<Heard>, position: u64) -> bool {
     let mut book = reactor.rules.lock();
     let Some(rules) = book.current(master) else {
         book.is_listening = false;
-        master.bus.log.set_bookmark(None).unwrap_or_else(complain);
+        drop(book);
+        // Another master may still have rules, and goes on from the mark.
+        if !master.database().is_some_and(|database| database.has_company().unwrap_or(true)) {
+            master.bus.log.set_bookmark(None).unwrap_or_else(complain);
+        }
         return false;
     };
     drop(book);

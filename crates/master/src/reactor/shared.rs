@@ -13,18 +13,21 @@ use crate::cluster::LOOK_AGAIN;
 const DUTY: &str = "reactor";
 /// If no master has had rules for this long, a later reactor does not go back to the events since.
 const ABANDONED: Duration = Duration::from_secs(600);
+/// The same, once the rules have been taken from the master that ran the reactor.
+const NOT_TAKEN_OVER: Duration = Duration::from_secs(5);
 
 pub(super) async fn stand_by(master: Arc<Master>, database: Postgres) {
-    let mut last_wanted = Instant::now();
+    let mut abandoned_at = Instant::now() + ABANDONED;
     while !master.reactor.is_stopping() {
-        let (own, is_abandoned) = (database.clone(), last_wanted.elapsed() > ABANDONED);
+        let (own, is_abandoned) = (database.clone(), Instant::now() > abandoned_at);
         match master.blocking(move |master| apply(master, &own, is_abandoned)).await {
             Ok(Part::Lead { after }) => {
                 super::follow(master.clone(), master.bus.reader(vec!["*".to_owned()], Some(after))).await;
-                last_wanted = Instant::now();
+                let has_rules = master.blocking(|master| Ok(has_rules(master))).await.unwrap_or(true);
+                abandoned_at = Instant::now() + if has_rules { ABANDONED } else { NOT_TAKEN_OVER };
             }
             Ok(Part::Vacant) => {}
-            Ok(Part::StandBy) | Err(_) => last_wanted = Instant::now(),
+            Ok(Part::StandBy) | Err(_) => abandoned_at = Instant::now() + ABANDONED,
         }
         tokio::time::sleep(LOOK_AGAIN).await;
     }
@@ -56,11 +59,15 @@ fn apply(master: &Master, database: &Postgres, is_abandoned: bool) -> Result<Par
 
 /// Whether this master has rules. If no master had any before, they count for the events after a number.
 pub(super) fn begin(master: &Master, database: &Postgres, after: u64) -> Result<bool> {
-    let is_wanted = master.reactor.rules.lock().current(master).is_some();
+    let is_wanted = has_rules(master);
     if is_wanted && database.reactor_mark()?.is_none() {
         database.claim_events(after)?;
     }
     Ok(is_wanted)
+}
+
+fn has_rules(master: &Master) -> bool {
+    master.reactor.rules.lock().current(master).is_some()
 }
 
 /// Whether the reactor is still this master's to run.

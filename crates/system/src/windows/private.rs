@@ -117,8 +117,12 @@ pub fn guard_root(root: &Path) -> Result<()> {
     create_dir(root).context(guarding)?;
     let refuse_foreign = |path: &Path| match security::foreign_owner(path).context(guarding)? {
         None => Ok(()),
-        Some(owner) => Err(error!("{} belongs to {owner}, not to the administrators", path.display())
-            .with_hint(format!("see what is in {}; if it is yours: takeown /a /r /f \"{0}\"", root.display()))),
+        Some(owner) => {
+            Err(error!("{} belongs to {owner}, not to the administrators", path.display()).with_hint(format!(
+                "see what is in {}; if it is yours, run both takeown /a /r /f \"{0}\" and icacls \"{0}\" /reset /t",
+                root.display()
+            )))
+        }
     };
     refuse_foreign(root)?;
     if Descriptor::access_list_of(root).context(guarding)?.is_protected() {

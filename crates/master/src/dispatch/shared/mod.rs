@@ -114,6 +114,7 @@ impl SharedDesk {
             };
             if let Err(mut outage) = standing {
                 orders.into_iter().for_each(|order| self.refuse(order, &outage));
+                self.bus.outgoing.iter().for_each(|outgoing| outgoing.note_debt());
                 standing = if is_last { None } else { self.endure(&mut outage) }.ok_or(outage);
                 joined = Moment::now();
             }

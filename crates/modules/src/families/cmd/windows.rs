@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use brine_data::{Result, bail};
+use brine_data::{Result, bail, error};
 use brine_system::not_on_windows;
-use brine_system::process::{Command, Dialect};
+use brine_system::process::{Command, Dialect, which};
 
 use super::launch::{Launch, Line, from_words};
 use crate::Reader;
@@ -16,11 +16,33 @@ pub(super) fn for_line(job: &Reader, launch: &Launch, line: Line, in_shell: bool
     match (Dialect::of(&shell)?, line) {
         (Dialect::PowerShell, line) if is_encoded => Ok(Command::encoded_for_powershell(&shell, &line.joined())),
         _ if is_encoded => bail!("encoded_cmd needs the shell powershell or pwsh"),
-        (Dialect::PowerShell, line) => Command::in_shell(&shell, &line.joined()),
+        (Dialect::PowerShell, Line::Text(text)) => Command::in_shell(&shell, &text),
+        (Dialect::PowerShell, Line::Words(words)) => Command::in_shell(&shell, &powershell_call(&words)?),
         (_, Line::Text(text)) if in_shell => Command::in_shell(&shell, &text),
-        (_, Line::Text(text)) => Command::from_windows_line(&text),
+        (_, Line::Text(text)) => without_shell(&text),
         (_, Line::Words(words)) => from_words(&words),
     }
+}
+
+/// Plain words stay bare, since a quoted `-Name` would not be a parameter.
+fn powershell_call(words: &[String]) -> Result<String> {
+    let is_plain = |word: &str| !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || r"-_.:\/".contains(c));
+    let quoted =
+        words.iter().map(|word| if is_plain(word) { Ok(word.clone()) } else { Dialect::PowerShell.quote(word) });
+    Ok(format!("& {}", quoted.collect::<Result<Vec<_>>>()?.join(" ")))
+}
+
+/// Windows has `cmd` read the line of a batch file, whatever was asked for.
+fn without_shell(line: &str) -> Result<Command> {
+    let command = Command::from_windows_line(line)?;
+    let named = command.program.to_string_lossy();
+    let program = which(&named).map_or_else(|| named.to_lowercase(), |path| path.to_string_lossy().to_lowercase());
+    let has_syntax = command.verbatim.as_ref().is_some_and(|rest| rest.contains(['&', '|', '<', '>', '^', '%', '\n']));
+    if has_syntax && (program.ends_with(".bat") || program.ends_with(".cmd")) {
+        return Err(error!("{named} is a batch file, so a shell would read its arguments")
+            .with_hint("give the command as a list, or set python_shell"));
+    }
+    Ok(command)
 }
 
 /// The ending for the copy of a script, by which Windows knows how to run it. One that has none is the shell's.

@@ -97,7 +97,7 @@ fn variables_set(
     if differing.is_empty() {
         const SETTLED: &str = "The variables have these values already";
         // A minion that started before they were stored lacks them, and later states count on them.
-        let adopt = move |job: &Writer| apply(job, &settings, None).map(|()| Outcome::unchanged(SETTLED));
+        let adopt = move |job: &Writer| set_for_job(job, &settings, true).map(|()| Outcome::unchanged(SETTLED));
         return Ok(if store.is_some() { Plan::provisional(SETTLED, adopt) } else { Plan::unchanged(SETTLED) });
     }
     Ok(Plan::change("The variables would be set", differing, move |job| {
@@ -143,11 +143,25 @@ fn setting(name: &str, value: &Value, false_unsets: bool) -> Result<Option<Strin
 }
 
 fn apply(job: &Writer, settings: &[Setting], store: Option<&Store>) -> Result<()> {
+    refuse_master(job)?;
+    store.map_or(Ok(()), |store| store.keep(job, settings))?;
+    set_for_job(job, settings, store.is_some())
+}
+
+/// Values that `are_stored` are given as a new process would get them.
+fn set_for_job(job: &Writer, settings: &[Setting], are_stored: bool) -> Result<()> {
+    refuse_master(job)?;
+    settings.iter().try_for_each(|(name, value)| {
+        let value = value.as_ref().map(|text| if are_stored { permanent::expanded(text) } else { text.clone() });
+        environment::set(job.permit(), name, value.as_deref())
+    })
+}
+
+fn refuse_master(job: &Writer) -> Result<()> {
     if job.is_on_master() {
         bail!("the master's jobs share one environment, which none of them may change");
     }
-    store.map_or(Ok(()), |store| store.keep(job, settings))?;
-    settings.iter().try_for_each(|(name, value)| environment::set(job.permit(), name, value.as_deref()))
+    Ok(())
 }
 
 fn lookup(name: &str) -> Option<String> {

@@ -3,7 +3,7 @@
 use brine_data::{FromValue, Result, Value, bail};
 use brine_system::registry::{self, Data, Hive, Key};
 
-use super::Setting;
+use super::{Setting, lookup};
 use crate::Writer;
 
 /// Those of the user or of the machine.
@@ -42,4 +42,17 @@ impl Store {
         registry::announce_change(job.permit());
         Ok(())
     }
+}
+
+/// With each `%NAME%` replaced. As in Windows, one that is not set stays as it is.
+pub(super) fn expanded(mut text: &str) -> String {
+    let mut result = String::new();
+    while let Some((before, rest)) = text.split_once('%') {
+        result += before;
+        let known = rest.split_once('%').and_then(|(name, after)| Some((lookup(name)?, after)));
+        let (value, after) = known.unwrap_or_else(|| ("%".to_owned(), rest));
+        result += &value;
+        text = after;
+    }
+    result + text
 }

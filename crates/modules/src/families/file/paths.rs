@@ -158,6 +158,10 @@ impl Patterns {
                 return Ok(true);
             }
         }
+        if WINDOWS {
+            let folded = |text: &str| text.to_lowercase().replace('\\', "/");
+            return Ok(self.globs.iter().any(|pattern| glob::matches(&folded(pattern), &folded(path))));
+        }
         Ok(self.globs.iter().any(|pattern| glob::matches(pattern, path)))
     }
 

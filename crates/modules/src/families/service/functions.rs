@@ -1,12 +1,11 @@
 //! The `service` functions.
 
 use brine_data::args::Unsupported;
-use brine_data::{Map, Result, Value, glob};
+use brine_data::{Map, Result, Value, error, glob};
 use brine_system::WINDOWS;
 use brine_system::services::{Action, Init, Selection, systemd};
 
 use super::{Place, Service, mask_of};
-use crate::platform::OnWindows;
 use crate::{Writer, function};
 
 /// Starts a service. Like every action, it first has systemd read a unit file that has changed.
@@ -46,13 +45,16 @@ fn enable(
     job: &Writer,
     #[arg(flatten)] service: Service,
     /// Windows: `auto`, which is the default, `manual` or `disabled`.
-    start_type: OnWindows<String>,
+    start_type: Option<String>,
     /// Windows: starts it a while after the other services.
-    start_delayed: OnWindows<bool>,
+    start_delayed: Option<bool>,
 ) -> Result<bool> {
     if WINDOWS {
         service.check()?;
-        return super::windows::enable(job, &service.name, start_type.0, start_delayed.0 == Some(true)).map(|()| true);
+        return super::windows::enable(job, &service.name, start_type, start_delayed == Some(true)).map(|()| true);
+    }
+    if start_type.is_some() || start_delayed.is_some() {
+        job.warn(error!("start_type and start_delayed have an effect only on Windows"));
     }
     service.perform(job, Action::Enable).map(|()| true)
 }

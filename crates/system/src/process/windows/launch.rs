@@ -41,6 +41,9 @@ pub fn piped(command: &Command) -> Result<Running> {
 }
 
 pub fn background(command: &Command) -> Result<u32> {
+    if command.code_page.is_some() {
+        bail!("a command in the background has no console for windows_codepage to switch");
+    }
     let mut process = prepare(command)?;
     let mut start = || -> io::Result<u32> {
         // Input goes through a file, since this process may be gone before the program reads it.
