@@ -126,7 +126,7 @@ fn one_command_moves_a_master_to_the_database_with_a_job_still_running() {
     old.master.write("etc/master.d/back.conf", "store: embedded");
     old.launch("master");
     becomes(&old, &["jobs.lookup_jid", &done], "/web1", &json!("kept"));
-    assert_eq!(old.runner(&["batch.list_active"]), json!({}));
+    assert_eq!(old.runner(&["batch.list_active"]), json!([]));
 }
 
 #[test]
