@@ -5,7 +5,7 @@ use nix::sys::signal::Signal;
 use serde_json::json;
 
 use super::{Database, becomes, fire};
-use crate::support::{Fleet, Host, Listener};
+use crate::support::{Fleet, Gate, Host, Listener, Running, eventually};
 
 #[test]
 #[ignore = "needs PostgreSQL"]
@@ -91,4 +91,28 @@ fn a_master_that_loses_its_rules_leaves_every_event_to_one_that_has_them() {
     // These go on until well after the first master has read its files again.
     (1..20).for_each(react);
     becomes(&first, &["reactor.list"], "", &json!([]));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_long_secret_that_is_returned_again_after_a_failover_is_not_stored() {
+    let (database, gate) = (Database::new(), Gate::new());
+    let (mut first, mut second) = (database.master(&[], ""), database.master(&[], ""));
+    let both = format!("id: web1\nmaster: ['127.0.0.1:{}', '127.0.0.1:{}']", first.port, second.port);
+    second.minions.entry("web1".to_owned()).or_insert(Host::with_role("minion")).configure(&both);
+    second.launch("web1");
+    second.wait_for(&["web1"]);
+    let command = format!("{}; seq 300000", gate.command());
+    let step = format!("name: cmd.run, tgt: web1, arg: ['{command}'], register: {{name: t, secret: True}}");
+    second.master.write("states/o.sls", &format!("make: {{salt.function: [{step}]}}"));
+    let run = Running::start(&mut second.master.command("run", &["state.orch", "o"]));
+    gate.entered();
+    first.stop("master", Signal::SIGKILL);
+    gate.open();
+    run.finish().success();
+
+    first.launch("master");
+    let journal = second.minions["web1"].path("var/lib/brine/minion/jobs");
+    eventually("the minion to bring its copy", || journal.read_dir().unwrap().next().is_none().then_some(()));
+    assert_eq!(database.sql("SELECT count(*) FROM brine.large_outcomes"), "0");
 }
