@@ -40,7 +40,9 @@ class Islander(Minion):
         ip(f"-n {name} link set eth0 up")
         ip(f"link set {name} up")
         addresses = [f"{network}.1:{master.ret_port}" for master in masters]
-        super().__init__(masters[0].commands, home / name, name, {"master": addresses, **config})
+        # Faults in a row can cut it off for longer than a running job waits by default, which then fails.
+        config = {"master": addresses, "request_channel_timeout": 3600, **config}
+        super().__init__(masters[0].commands, home / name, name, config)
         self.runs = self.home / "runs"
         self.loses_workers = number % 4 == 0
 
