@@ -152,9 +152,10 @@ impl Patterns {
         Ok(patterns)
     }
 
+    /// On Windows a pattern may be written with either slash, and a glob takes no notice of case.
     pub fn matches(&self, path: &str) -> Result<bool> {
         for regex in &self.regexes {
-            if regex.is_found(path)? {
+            if regex.is_found(path)? || WINDOWS && regex.is_found(&path.replace('\\', "/"))? {
                 return Ok(true);
             }
         }

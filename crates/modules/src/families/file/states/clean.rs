@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use brine_data::{Result, Value, bail};
-use brine_system::{WINDOWS, fs};
+use brine_system::fs;
 
 use crate::Reader;
 use crate::families::file::paths::{self, Patterns};
@@ -61,8 +61,7 @@ impl Keep {
         let entries = if root.is_dir() { fs::walk(root, None)? } else { Vec::new() };
         for entry in &entries {
             let relative = entry.path.strip_prefix(root).unwrap_or(&entry.path).to_string_lossy();
-            // A pattern may be written with either slash.
-            if excluded.matches(&relative)? || WINDOWS && excluded.matches(&relative.replace('\\', "/"))? {
+            if excluded.matches(&relative)? {
                 self.add(&entry.path);
             }
         }
