@@ -5,13 +5,13 @@ mod http;
 mod rights;
 
 use std::io::{Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpStream;
 
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
 use self::http::{Answer, request};
-use crate::support::{Fleet, Host, PATIENCE, Running, eventually};
+use crate::support::{Fleet, Host, PATIENCE, Running, eventually, free_port};
 
 /// Each password is `secret`, as openssl and crypt(3) hash it.
 const PASSWORDS: &str = "\
@@ -42,10 +42,6 @@ pub struct Site {
     api: Running,
     pub fleet: Fleet,
     port: u16,
-}
-
-fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
 
 impl Site {

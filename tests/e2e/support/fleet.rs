@@ -1,7 +1,6 @@
 //! A master and its minions on loopback.
 
 use std::collections::BTreeMap;
-use std::net::TcpListener;
 
 use nix::sys::signal::Signal;
 
@@ -28,7 +27,7 @@ impl Fleet {
 
     /// A running master with these lines in its configuration.
     pub fn with_master(config: &str) -> Fleet {
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let port = super::free_port();
         let master = Host::with_role("master");
         master.configure(&format!("interface: 127.0.0.1\nret_port: {port}")).configure(config);
         let mut fleet = Fleet { daemons: BTreeMap::new(), master, minions: BTreeMap::new(), port };

@@ -5,6 +5,7 @@ mod fleet;
 mod gate;
 mod host;
 mod peer;
+mod ports;
 mod process;
 mod web;
 
@@ -15,6 +16,7 @@ pub use fleet::Fleet;
 pub use gate::Gate;
 pub use host::Host;
 pub use peer::Peer;
+pub use ports::free_port;
 pub use process::{Outcome, Running, brine};
 pub use web::Web;
 
